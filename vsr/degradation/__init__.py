@@ -1,0 +1,1 @@
+"""How footage lost its detail: the model of it, and its measurement."""

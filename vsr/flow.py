@@ -1,0 +1,108 @@
+"""Optical flow by coarse-to-fine Lucas-Kanade, and warping by it.
+
+A flow is (N, 2, h, w): x then y, in pixels of the frames that it was measured on, on a coarser
+grid that covers them. It says where in the other frame each place of this frame is found.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from vsr.filters import halve, smooth
+
+SIZE_MULTIPLE = 4
+"""Frames must be a multiple of this, which is also the spacing of the flow's grid."""
+_COARSEST_PX = 12
+_DAMPING = 0.3  # squared gradient below which a place keeps the coarser level's answer
+_OUTLIER_VARIANCE = 40.0
+
+
+def estimate_flow(frames: Tensor, others: Tensor) -> Tensor:
+    """Flow from frames (N, 1, H, W) to as many others."""
+    count = len(frames)
+    levels = [smooth(torch.cat([frames, others]))]
+    while len(levels) < 2 or min(levels[-1].shape[-2:]) >= 2 * _COARSEST_PX:
+        halved = halve(levels[-1])
+        levels.append(halved if len(levels) == 1 else smooth(halved))
+
+    # Until the end, flow is in the units of `grid_sample`, which all levels share.
+    flow = frames.new_zeros(count, 2, 1, 1)
+    for depth, level in reversed(list(enumerate(levels))):
+        rounds = (1, 2)[depth] if depth < 2 else 3
+        flow = _refine(level[:count], level[count:], flow, rounds, poolings=1 if depth else 2)
+    return flow * _half_size(frames)
+
+
+def reverse_flow(flow: Tensor) -> Tensor:
+    """The flow from the other frame back to this one, where motion is smooth."""
+    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
+    return -_sample(flow, _identity(flow) - unit)
+
+
+def warp(frames: Tensor, flow: Tensor) -> Tensor:
+    """Move other frames (N, C, H, W), at any multiple of the flow's resolution, onto these."""
+    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
+    return _sample(frames, _identity(frames) + _resize(unit, frames))
+
+
+def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int) -> Tensor:
+    """Bicubic `warp` of pictures (N, 1, H, W), into phases (N, scale², H / scale, W / scale)."""
+    count, _, height, width = pictures.shape
+    rows, columns = height // scale, width // scale
+    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
+    unit = F.interpolate(unit, (rows, columns), mode="bilinear")
+    centres = (_identity(unit) + unit).permute(0, 2, 3, 1).reshape(-1, 2)
+    steps = torch.arange(scale, device=flow.device) - (scale - 1) / 2
+    offsets = torch.cartesian_prod(steps, steps).flip(1) / _half_size(pictures).flatten()
+    # A product with ones and zeros repeats each centre much faster than broadcasting does.
+    repeat = torch.eye(2, device=flow.device).repeat(1, scale**2)
+    grid = torch.addmm(offsets.flatten(), centres, repeat).view(count, rows, -1, 2)
+    warped = F.grid_sample(pictures, grid, "bicubic", "border", align_corners=False)
+    return warped.view(count, rows, columns, -1).permute(0, 3, 1, 2).contiguous()
+
+
+def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings: int) -> Tensor:
+    def per_cell(*products: Tensor) -> Tensor:
+        pooled = []
+        for product in products:
+            for _ in range(poolings):
+                product = halve(product)
+            pooled.append(product)
+        return torch.cat(pooled, 1)
+
+    padded = F.pad(frames, (1, 1, 1, 1), mode="replicate")
+    gx = (padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]).mul_(0.5)
+    gy = (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]).mul_(0.5)
+    structure = per_cell(gx * gx, gx * gy, gy * gy)
+    xx, xy, yy = structure.split(1, 1)
+    half, identity = _half_size(frames), _identity(frames)
+    flow = _resize(flow, structure)
+    for _ in range(rounds):
+        error = _sample(others, _resize(flow, frames).add_(identity)).sub_(frames)
+        ex, ey, mismatch = per_cell(gx * error, gy * error, error * error).split(1, 1)
+        u, v = (flow * half).split(1, 1)
+        # Cells vote for a whole flow, not for a correction, so that errors do not accumulate.
+        votes = torch.cat([structure, xx * u + xy * v - ex, xy * u + yy * v - ey], 1)
+        votes = smooth(votes / (1 + mismatch / _OUTLIER_VARIANCE))
+        a, b, c, p, q = (votes if poolings > 1 else smooth(votes)).split(1, 1)
+        a, c, p, q = a + _DAMPING, c + _DAMPING, p + _DAMPING * u, q + _DAMPING * v
+        flow = torch.cat([c * p - b * q, a * q - b * p], 1) / ((a * c - b * b) * half)
+    return flow
+
+
+def _resize(flow: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(flow, like.shape[-2:], mode="bilinear")
+
+
+def _sample(x: Tensor, places: Tensor) -> Tensor:
+    return F.grid_sample(x, places.permute(0, 2, 3, 1), "bilinear", "border", align_corners=False)
+
+
+def _half_size(like: Tensor) -> Tensor:
+    height, width = like.shape[-2:]
+    return like.new_tensor([width / 2, height / 2]).view(1, 2, 1, 1)
+
+
+def _identity(like: Tensor) -> Tensor:
+    y, x = ((2 * torch.arange(n, device=like.device) + 1) / n - 1 for n in like.shape[-2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]

@@ -1,0 +1,1 @@
+"""Upscaling models, each written against `vsr.models.base.Model`."""

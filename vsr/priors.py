@@ -1,0 +1,48 @@
+"""The trained networks that the engine starts from, and their files."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from vsr.degradation.estimator import Estimator, EstimatorShape
+from vsr.models.cascade import Cascade, CascadeShape
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).with_name("weights")
+
+
+@dataclass(frozen=True)
+class Priors:
+    estimator: Estimator
+    cascade: Cascade
+    fingerprint: str
+    """Changes whenever either file does."""
+
+
+def weights_file(folder: Path, name: str, scale: int) -> Path:
+    return folder / f"{name}-x{scale}.safetensors"
+
+
+def save_weights(network: Estimator | Cascade, path: Path, training: dict[str, int]) -> None:
+    """Store a network with its shape, and a note of how it was trained."""
+    about = {"format_version": FORMAT_VERSION, "shape": asdict(network.shape), "training": training}
+    save_file(network.state_dict(), path, {"upreel": json.dumps(about)})
+
+
+def load_priors(scale: int, device: torch.device, folder: Path = SHIPPED) -> Priors:
+    paths = [weights_file(folder, name, scale) for name in ("estimator", "cascade")]
+    shapes = []
+    for path in paths:
+        with safe_open(path, "pt") as stored:
+            shapes.append(json.loads(stored.metadata()["upreel"])["shape"])
+    estimator, cascade = Estimator(EstimatorShape(**shapes[0])), Cascade(CascadeShape(**shapes[1]))
+    for network, path in zip((estimator, cascade), paths, strict=True):
+        network.load_state_dict(load_file(path))
+        network.to(device)
+    fingerprint = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+    return Priors(estimator, cascade, fingerprint)

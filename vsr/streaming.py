@@ -1,0 +1,38 @@
+"""Upscaling a shot of any length in bounded memory, a window of frames at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from vsr.degradation.model import Degradation
+from vsr.models.base import Model
+from vsr.tiling import TiledModel
+
+# Longer windows look ahead less often, but a window's features are all held at once.
+_WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 20, 8, 40_000_000
+_TILE_PX = {"cpu": 600_000, "cuda": 9_000_000}
+
+
+def upscale_shot(
+    model: Model,
+    frames: Iterable[Tensor],
+    wanted: range,
+    degradation: Degradation,
+    tile_px: int | None = None,
+) -> Iterator[Tensor]:
+    """Yield the `wanted` ones of a shot's frames (C, H, W), upscaled. The others are context."""
+    needs, source = model.needs, iter(frames)
+    held = [next(source)]
+    held_from = 0
+    length = min(_WINDOW_FRAMES, max(_SHORTEST_WINDOW, _WINDOW_PX // held[0][0].numel()))
+    tiled = TiledModel(model, degradation, tile_px or _TILE_PX[held[0].device.type])
+    for start in range(wanted.start, wanted.stop, length):
+        stop = min(wanted.stop, start + length)
+        held += islice(source, stop + needs.future - held_from - len(held))
+        stale = max(0, start - needs.lead_in - needs.past - held_from)
+        held, held_from = held[stale:], held_from + stale
+        with torch.inference_mode():
+            pictures = tiled.upscale(torch.stack(held), range(start - held_from, stop - held_from))
+        yield from pictures

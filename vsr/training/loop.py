@@ -1,0 +1,44 @@
+"""The one training loop, for priors and for self-training."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from vsr.models.base import Lesson
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The learning rate: a short rise, a plateau, then a straight fall to zero."""
+
+    steps: int
+    peak: float
+    warm_up_steps: int = 40
+
+    def rate(self, step: int) -> float:
+        return self.peak * min((step + 1) / self.warm_up_steps, 1, (1 - step / self.steps) / 0.7)
+
+
+def fit(
+    network: nn.Module,
+    losses: Callable[[Lesson], dict[str, Tensor]],
+    lessons: Iterator[Lesson],
+    optimizer: torch.optim.Optimizer,
+    schedule: Schedule,
+    steps: range,
+) -> list[float]:
+    """Take `steps` of the schedule, and return the loss at each."""
+    history = []
+    for step in steps:
+        for group in optimizer.param_groups:
+            group["lr"] = schedule.rate(step)
+        loss = torch.stack(list(losses(next(lessons)).values())).sum()
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+        # Reading a loss makes a GPU finish its queue, so they are all read at the end.
+        history.append(loss.detach())
+    return [float(loss) for loss in history]

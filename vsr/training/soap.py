@@ -1,0 +1,55 @@
+"""SOAP (Vyas et al., 2024): Adam in the eigenbasis of each matrix's gradient covariances.
+
+Neighbouring pixels are so alike that plain Adam is slow to learn the fine differences between
+them; turning the basis whitens them.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM, _MEMORY = 0.9, 0.98
+_STEPS_PER_TURN = 20
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
+        super().__init__(parameters, {"lr": lr})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                gradient = parameter.grad.reshape(len(parameter), -1)
+                direction = _direction(gradient, self.state[parameter])
+                parameter.sub_(direction.view_as(parameter), alpha=group["lr"])
+
+
+def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
+    rows, columns = gradient @ gradient.T, gradient.T @ gradient
+    if not state:
+        # A gradient is diagonal in its own basis, so the first one only sets that basis.
+        zero = torch.zeros_like(gradient)
+        bases = [torch.linalg.eigh(side.double())[1].flip(1).float() for side in (rows, columns)]
+        state.update(steps=0, mean=zero, square=zero.clone(), sides=[rows, columns], bases=bases)
+        return zero
+
+    steps = state["steps"] = state["steps"] + 1
+    left, right = state["bases"]
+    state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+    turned, mean = left.T @ torch.stack([gradient, state["mean"]]) @ right
+    spread = (state["square"].lerp_(turned**2, 1 - _MEMORY) / (1 - _MEMORY**steps)).sqrt_()
+    direction: Tensor = left @ (mean / (spread + 1e-10)) @ right.T / (1 - _MOMENTUM**steps)
+
+    for axis, latest in enumerate((rows, columns)):
+        side = state["sides"][axis].mul_(_MEMORY).add_(latest)
+        if steps % _STEPS_PER_TURN == 0 or steps < 10:
+            # One round of power iteration, with the strongest directions kept first.
+            basis = state["bases"][axis]
+            moved = side @ basis
+            order = (moved * basis).sum(0).argsort(descending=True)
+            state["square"] = state["square"].index_select(axis, order)
+            state["bases"][axis] = torch.linalg.qr(moved[:, order])[0]
+    return direction
