@@ -1,0 +1,26 @@
+"""Overlapping the steps of a stream."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def running_ahead(items: Iterator[T], depth: int) -> Iterator[Iterator[T]]:
+    """`items`, made on a thread that keeps up to `depth` of them ready."""
+    thread = ThreadPoolExecutor(1)
+
+    def ready() -> Iterator[T]:
+        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
+            yield item
+
+    try:
+        yield ready()
+    finally:
+        thread.shutdown(cancel_futures=True)

@@ -1,0 +1,26 @@
+"""Marking outputs as upreel's, so that it never replaces a file that it did not write."""
+
+from contextlib import suppress
+from importlib.metadata import version
+
+import av
+
+from pipeline.errors import BadSource, OutputExists
+from pipeline.media.source import open_media, picture_stream
+from pipeline.storage import Store
+
+
+def sign(video: av.VideoStream) -> None:
+    video.metadata["encoder"] = f"upreel {version('upreel')}"
+
+
+def check_replaceable(store: Store, key: str) -> None:
+    if store.stat(key) is None:
+        return
+    with suppress(BadSource), store.open(key) as reader, open_media(reader) as container:
+        tags = {name.lower(): value for name, value in picture_stream(container).metadata.items()}
+        if tags.get("encoder", "").startswith("upreel "):
+            return
+    raise OutputExists(
+        f"{store.url(key)} exists and upreel did not write it; move it, or pass --overwrite"
+    )

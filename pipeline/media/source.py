@@ -1,0 +1,70 @@
+"""Opening a video, and decoding what a player would show of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from pipeline.errors import BadSource
+
+
+@contextmanager
+def open_media(reader: BufferedIOBase) -> Iterator[InputContainer]:
+    reader.seek(0)
+    # With no protocol allowed, a playlist cannot make FFmpeg open other files or URLs.
+    options = {"protocol_whitelist": "none"}
+    try:
+        container = av.open(reader, "r", container_options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise BadSource("not a video, or too damaged to open") from error
+    with container:
+        yield container
+
+
+def is_cover(stream: av.stream.Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream:
+    """The first video stream that is not cover art."""
+    form = container.format.name
+    # FFmpeg takes a text file for a video of a terminal, and a photograph for one of one frame.
+    if form in ("tty", "image2") or form.endswith("_pipe"):
+        raise BadSource("not a video")
+    stream = next((video for video in container.streams.video if not is_cover(video)), None)
+    if stream is None:
+        raise BadSource("has no video stream")
+    if stream.codec_context is None:
+        raise BadSource("its video is in a codec that FFmpeg cannot decode")
+    return stream
+
+
+class Decoder:
+    """Decodes a file's picture, passing over the packets that cannot be."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self._container = container
+        self.stream = picture_stream(container)
+        self.damaged_packets = 0
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        for packet in self._packets():
+            try:
+                frames = self.stream.decode(packet)
+            except av.FFmpegError:
+                self.damaged_packets += 1
+            else:
+                corrupt = packet is not None and packet.is_corrupt
+                self.damaged_packets += corrupt or any(frame.is_corrupt for frame in frames)
+                yield from frames
+
+    def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
+        try:
+            # An empty packet would tell the decoder that the stream has ended.
+            yield from (packet for packet in self._container.demux(self.stream) if packet.size)
+        except av.FFmpegError:
+            self.damaged_packets += 1
+        yield None

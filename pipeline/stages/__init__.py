@@ -1,0 +1,1 @@
+"""The stages of a title, as plain functions: scan, segment, assemble, publish."""

@@ -1,0 +1,196 @@
+"""The second stage: estimate, self-train, upscale and encode one segment."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+
+import av
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.background import running_ahead
+from pipeline.engine import Engine
+from pipeline.job import Plan
+from pipeline.media.encode import write_segment
+from pipeline.media.picture import Converter, to_frame, to_luma, to_picture
+from pipeline.media.roundtrip import compress
+from pipeline.media.timeline import read_frames
+from pipeline.records import FrameRow, SegmentReceipt, SegmentRow
+from pipeline.stages.scan import load_manifest
+from pipeline.stopwatch import Stopwatch
+from vsr import metrics
+from vsr.colour import Picture, PlaneRouter
+from vsr.degradation.estimator import pull_toward
+from vsr.degradation.kernels import kernel_axes
+from vsr.degradation.model import Degradation
+from vsr.degradation.tiles import sample_tiles
+from vsr.models.base import Trainable
+from vsr.streaming import upscale_shot
+from vsr.training.self_training import CLIP_FRAMES, self_train
+
+_STUDIED_RUNS = 4
+_FRAMES_AHEAD = 8
+
+
+def upscale_segment(
+    plan: Plan, index: int, engine: Engine, on_frame: Callable[[], None] = lambda: None
+) -> None:
+    """Store the segment's video, and then its receipt."""
+    job, work = plan.job, _SegmentWork(plan, index, engine)
+    with job.source.open(job.title.entry.key) as reader:
+        work.study(reader)
+        with job.dest.writing(plan.segment_key(index)) as path:
+            work.render(reader, path, on_frame)
+    job.dest.write(plan.segment_receipt_key(index), work.receipt().model_dump_json().encode())
+
+
+class _SegmentWork:
+    def __init__(self, plan: Plan, index: int, engine: Engine) -> None:
+        self._started, self._watch = time.perf_counter(), Stopwatch()
+        self._job, self._index, self._engine = plan.job, index, engine
+        self._manifest = load_manifest(plan)
+        self._frames = self._manifest.segments[index]
+        self._model = engine.model(plan.job.settings)
+        self._losses: list[float] = []
+        self._fell_back = False
+
+    def study(self, reader: BufferedIOBase) -> None:
+        """Estimate the degradation, and adapt the model, from a few runs of frames."""
+        settings, device = self._job.settings, self._engine.device
+        runs = self._sample_runs(reader)
+        with self._watch.stage("estimate"):
+            tiles = sample_tiles([frame for run in runs for frame in run[::CLIP_FRAMES]])
+            own = self._engine.priors.estimator.estimate(tiles)
+            estimate = pull_toward(own, self._manifest.estimate)
+            self._degradation = Degradation.of([estimate], settings.scale, device)
+        if isinstance(self._model, Trainable) and (steps := settings.training_steps):
+            with self._watch.stage("train"):
+                rng = np.random.default_rng([settings.seed, self._frames.start])
+                shots = [run.to(device) for run in runs]
+                adapted = self_train(self._model, shots, estimate, steps, compress, rng)
+            self._model, self._losses = adapted.model, adapted.losses
+            self._fell_back = adapted.diverged
+
+    def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
+        """Luma (T, H, W) from places spread over the segment; no run spans a cut."""
+        length = CLIP_FRAMES * self._job.settings.scale
+        pieces = [
+            shot[start : start + length]
+            for shot in self._manifest.shots_within(self._frames)
+            for start in range(0, max(1, len(shot) - length + 1), length)
+        ]
+        places = (np.arange(_STUDIED_RUNS) + 0.5) / _STUDIED_RUNS * len(pieces)
+        runs = [pieces[place] for place in np.unique(places.astype(int))]
+        span = range(runs[0].start, runs[-1].stop)
+        luma = {
+            number: to_luma(planes, self._manifest.picture)
+            for number, planes in enumerate(self._decode(reader, span), span.start)
+            if any(number in run for run in runs)
+        }
+        return [torch.stack([luma.pop(number) for number in run]) for run in runs]
+
+    def _decode(self, reader: BufferedIOBase, wanted: range) -> Iterator[list[np.ndarray]]:
+        converter = Converter(self._manifest.picture)
+        frames = read_frames(reader, self._manifest.timeline, wanted)
+        return self._watch.timed("decode", map(converter.planes, frames))
+
+    def render(self, reader: BufferedIOBase, path: Path, on_frame: Callable[[], None]) -> None:
+        """Decoding, the network and encoding each have a thread."""
+        manifest, needs, watch = self._manifest, self._model.needs, self._watch
+        context = manifest.with_context(self._frames, needs.past + needs.lead_in, needs.future)
+        router = PlaneRouter(self._model, manifest.picture.chroma_grid, self._engine.device)
+        meter = metrics.FrameMeter(self._degradation.kernel, self._model.scale)
+        cuts = {shot.start for shot in manifest.shots_within(self._frames)}
+
+        def finished(pairs: Iterator[tuple[Picture, Tensor]]) -> Iterator[av.VideoFrame]:
+            for number, (source, upscaled) in enumerate(pairs, self._frames.start):
+                with watch.stage("metrics"):
+                    if number in cuts:
+                        meter.start_shot()
+                    meter.add(source.luma, upscaled[:1])
+                yield to_frame(router.assemble(source, upscaled), manifest.encoding.picture)
+                on_frame()
+
+        with running_ahead(self._decode(reader, context), _FRAMES_AHEAD) as decoded:
+            pairs = self._upscale(watch.timed("waiting", decoded), context, router)
+            with (
+                running_ahead(watch.timed("upscale", pairs), _FRAMES_AHEAD) as ready,
+                watch.stage("encode"),
+            ):
+                frames = finished(watch.timed("waiting", ready))
+                write_segment(path, frames, manifest.encoding, torch.get_num_threads())
+        with watch.stage("metrics"):
+            self._measures = meter.results()
+
+    def _upscale(
+        self, decoded: Iterator[list[np.ndarray]], context: range, router: PlaneRouter
+    ) -> Iterator[tuple[Picture, Tensor]]:
+        """Each frame of the segment, and what the model made of it. State ends at each cut."""
+        sources: deque[Picture] = deque()
+
+        def model_inputs(shot: range) -> Iterator[Tensor]:
+            for number, planes in enumerate(islice(decoded, len(shot)), shot.start):
+                picture = to_picture(planes, self._manifest.picture, self._engine.device)
+                if number in self._frames:
+                    sources.append(picture)
+                yield router.model_input(picture)
+
+        for shot in self._manifest.shots_within(context):
+            start, stop = max(shot.start, self._frames.start), min(shot.stop, self._frames.stop)
+            wanted = range(start - shot.start, stop - shot.start)
+            for upscaled in upscale_shot(
+                self._model, model_inputs(shot), wanted, self._degradation
+            ):
+                yield sources.popleft(), upscaled
+
+    def receipt(self) -> SegmentReceipt:
+        title, timeline = self._job.title.name, self._manifest.timeline
+        kernel, cuts = self._degradation.kernel[0], set(self._manifest.cuts)
+        major, minor, angle = kernel_axes(kernel)
+        frames = [
+            FrameRow.model_validate(
+                {name: values[place] for name, values in self._measures.items()}
+                | {
+                    "title": title,
+                    "frame": number,
+                    "time_s": float(timeline.times[number] * timeline.time_base),
+                    "segment": self._index,
+                    "starts_shot": number in cuts,
+                }
+            )
+            for place, number in enumerate(self._frames)
+        ]
+        stages = ("decode", "estimate", "train", "upscale", "metrics", "encode")
+        row = SegmentRow(
+            title=title,
+            segment=self._index,
+            first_frame=self._frames.start,
+            frames=len(self._frames),
+            shots=len(self._manifest.shots_within(self._frames)),
+            model=self._job.settings.model,
+            device=self._engine.device.type,
+            steps=len(self._losses),
+            fell_back=self._fell_back,
+            losses=list(filter(math.isfinite, self._losses)),
+            kernel=kernel.flatten().double().round(decimals=5).tolist(),
+            blur_major_px=major,
+            blur_minor_px=minor,
+            blur_angle_deg=angle,
+            noise=float(self._degradation.noise),
+            compression=float(self._degradation.compression),
+            total_s=time.perf_counter() - self._started,
+            **{name: _mean(values) for name, values in self._measures.items()},
+            **{f"{stage}_s": self._watch.seconds[stage] for stage in stages},
+        )
+        return SegmentReceipt(segment=row, frames=frames)
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
