@@ -1,0 +1,78 @@
+"""A Prefect server on loopback that lasts as long as the run, where none is configured."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+from pipeline.errors import UpreelError
+
+logger = logging.getLogger(__name__)
+
+_START_LIMIT_S = 300
+
+
+@contextmanager
+def local_prefect() -> Iterator[Callable[[], None]]:
+    """Start the server, and give a function that waits until it answers."""
+    import httpx
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+    if get_current_settings().api.url:
+        yield lambda: None
+        return
+
+    with tempfile.TemporaryDirectory(prefix="upreel-prefect-") as home:
+        # The server inherits the socket, so no port can be lost and early requests just wait.
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+            output = None if logger.isEnabledFor(logging.INFO) else subprocess.DEVNULL
+            server = subprocess.Popen(
+                [sys.executable, "-m", __name__, str(listener.fileno())],
+                cwd=home,
+                env=os.environ
+                | {
+                    "PREFECT_HOME": home,
+                    "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/db",
+                    "PREFECT_SERVER_UI_ENABLED": "false",
+                },
+                pass_fds=[listener.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+        def wait_until_ready() -> None:
+            try:
+                httpx.get(f"{url}/health", timeout=_START_LIMIT_S, trust_env=False)
+            except httpx.TransportError as error:
+                raise UpreelError("Prefect's server did not start; --verbose shows why") from error
+
+        with server, temporary_settings({PREFECT_API_URL: url}):
+            try:
+                yield wait_until_ready
+            finally:
+                server.kill()
+
+
+def _serve(listener: socket.socket) -> None:
+    def end_with_parent() -> None:
+        sys.stdin.read()  # returns when the parent ends, however it does
+        os._exit(0)
+
+    Thread(target=end_with_parent, daemon=True).start()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
+    uvicorn.Server(config).run([listener])
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])))

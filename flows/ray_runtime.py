@@ -1,0 +1,58 @@
+"""Joining a Ray cluster, or starting one that lasts as long as the run."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from flows.environment import environment
+from pipeline.errors import UsageError
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def connected_ray(address: str | None) -> Iterator[None]:
+    """Ray, connected. A connection that the caller already has is used, and left open."""
+    if ray.is_initialized():
+        yield
+        return
+    verbose = logger.isEnabledFor(logging.INFO)
+    logs = {"log_to_driver": verbose, "logging_level": logging.INFO if verbose else logging.ERROR}
+    with ExitStack() as stack:
+        if address := address or os.environ.get("RAY_ADDRESS"):
+            stack.callback(ray.shutdown)
+            try:
+                ray.init(address, **logs)
+            except (ConnectionError, ValueError) as error:
+                raise UsageError(f"no Ray cluster answers at {address}") from error
+        else:
+            # Ray's sockets lie in this folder, and their paths must be short.
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="upreel-", dir="/tmp"))
+            stack.callback(ray.shutdown)
+            _start_local(Path(folder), logs)
+        yield
+
+
+def _start_local(folder: Path, logs: dict[str, Any]) -> None:
+    # Without this file in HOME, Ray probes cloud metadata addresses, even with usage stats off.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    # Workers get the real HOME back, where boto3 finds its credentials.
+    workers = {"env_vars": {"HOME": str(Path.home())}}
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    with environment(HOME=str(folder), PYTHONUSERBASE=site.getuserbase()):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            object_store_memory=100 << 20,
+            runtime_env=workers,
+            _temp_dir=str(folder),
+            **logs,
+        )

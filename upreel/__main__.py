@@ -1,0 +1,3 @@
+from upreel.cli import app
+
+app(prog_name="upreel")

@@ -1,0 +1,183 @@
+"""The command line. Heavy libraries load inside commands, so that `--help` is instant."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pipeline.compute import Compute
+from pipeline.settings import CodecName, Device, ModelName, Preset, Settings
+from upreel import api
+from upreel.console import ProgressBar, command, err, out, show_summary, show_title
+
+app = typer.Typer(
+    help="Upscale videos faithfully: measure their blur and noise, train on them, keep the rest.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ScaleOption = Annotated[int, Option(help="How many times larger, along each side.")]
+PresetOption = Annotated[Preset, Option(help="The balance of fidelity and speed.")]
+ModelOption = Annotated[ModelName, Option(help="The engine, or plain Lanczos.")]
+StepsOption = Annotated[
+    int | None,
+    Option(help="Self-training steps per segment; 0 turns it off.", show_default="the preset's"),
+]
+CodecOption = Annotated[
+    CodecName | None,
+    Option(help="ffv1 is lossless.", show_default="x264, or ffv1 for alpha or over 10 bits"),
+]
+CrfOption = Annotated[
+    int | None, Option(help="Lower is better, and larger.", show_default="visually transparent")
+]
+DeviceOption = Annotated[Device, Option(help="auto is a GPU where there is one.")]
+SeedOption = Annotated[int, Option(help="Seeds the training.")]
+OverwriteOption = Annotated[
+    bool, Option("--overwrite", help="Replace an output file that upreel did not write.")
+]
+VerboseOption = Annotated[bool, Option("--verbose", "-v", help="Show the libraries' logs.")]
+WorkersOption = Annotated[
+    int | None, Option(help="Ray actors.", show_default="one per GPU, or else per core")
+]
+
+
+def _settings(context: typer.Context) -> Settings:
+    return Settings(**{name: context.params[name] for name in Settings.model_fields})
+
+
+@app.command()
+def upscale(
+    context: typer.Context,
+    source: Annotated[str, Argument(metavar="IN", help="A video: a path, or an s3:// URL.")],
+    output: Annotated[str, Argument(metavar="OUT", help="A .mp4, .mov or .mkv file to write.")],
+    scale: ScaleOption = 2,
+    preset: PresetOption = "balanced",
+    model: ModelOption = "cascade",
+    steps: StepsOption = None,
+    codec: CodecOption = None,
+    crf: CrfOption = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Upscale one video, in this process, with no services."""
+    started = time.monotonic()
+    with command(verbose), ProgressBar() as bar:
+        receipt = api.upscale(
+            source, output, _settings(context), device=device, overwrite=overwrite, progress=bar
+        )
+    show_title(receipt.title, output, time.monotonic() - started)
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    source: Annotated[str, Argument(help="A video, a folder or an s3:// prefix.")],
+    dest: Annotated[str, Argument(help="A folder or an s3:// prefix.")],
+    scale: ScaleOption = 2,
+    preset: PresetOption = "balanced",
+    model: ModelOption = "cascade",
+    steps: StepsOption = None,
+    codec: CodecOption = None,
+    crf: CrfOption = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    workers: WorkersOption = None,
+    ray_address: Annotated[
+        str | None, Option(help="A Ray cluster to join.", show_default="start one here")
+    ] = None,
+    mock_s3: Annotated[
+        bool, Option("--mock-s3", help="Go through an embedded S3 server, and copy to DEST.")
+    ] = False,
+    overwrite: OverwriteOption = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Upscale a catalog through Prefect and Ray. Run it again to resume."""
+    started = time.monotonic()
+    with command(verbose), ProgressBar() as bar:
+        summary = api.run(
+            source,
+            dest,
+            _settings(context),
+            compute=Compute(device=device, workers=workers, ray_address=ray_address),
+            overwrite=overwrite,
+            mock_s3=mock_s3,
+            progress=bar,
+        )
+    show_summary(summary, time.monotonic() - started)
+    raise typer.Exit(1 if summary.failed else 0)
+
+
+@app.command()
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to put it all.")] = Path(
+        "upreel-demo"
+    ),
+    scale: ScaleOption = 2,
+    preset: PresetOption = "balanced",
+    model: ModelOption = "cascade",
+    steps: StepsOption = None,
+    codec: CodecOption = None,
+    crf: CrfOption = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    verbose: VerboseOption = False,
+) -> None:
+    """Draw sample footage, degrade it, and restore it through Prefect, Ray and a mock S3."""
+    started = time.monotonic()
+    with command(verbose):
+        from upreel.demo import Demo
+
+        settings, sample = _settings(context), Demo(folder)
+        with err.status("drawing footage"):
+            sample.prepare(settings.scale)
+        with ProgressBar() as bar:
+            summary = sample.run(settings, Compute(device=device), bar)
+        show_summary(summary, time.monotonic() - started)
+        if summary.failed:
+            raise typer.Exit(1)
+        ours, lanczos = sample.compare(settings.scale)
+    out.print(f"Picture  {sample.comparison} (Lanczos, upreel, truth)")
+    out.print(f"Luma PSNR against the truth: upreel {ours:.2f} dB, Lanczos {lanczos:.2f} dB")
+
+
+@app.command()
+def train(
+    material: Annotated[
+        Path,
+        Argument(exists=True, file_okay=False, help="A folder of sharp photographs and clips."),
+    ],
+    folder: Annotated[Path, Argument(metavar="OUT", help="A folder for weights and checkpoints.")],
+    scale: ScaleOption = 2,
+    steps: Annotated[int, Option(min=0, help="For the network; 0 leaves it out.")] = 38_000,
+    estimator_steps: Annotated[int, Option(min=0, help="For the estimator; likewise.")] = 12_000,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    verbose: VerboseOption = False,
+) -> None:
+    """Train the weights that upreel ships. Run it again to resume from the last checkpoint."""
+    with command(verbose):
+        from upreel.training import train as train_priors
+
+        settings = Settings.model_validate({"scale": scale, "seed": seed})
+        totals = {"cascade": steps, "estimator": estimator_steps}
+
+        def report(name: str, done: int, loss: float) -> None:
+            out.print(f"{name}: step {done:,} of {totals[name]:,}, loss {loss:.4f}")
+
+        for path in train_priors(
+            material,
+            folder,
+            scale=settings.scale,
+            steps=steps,
+            estimator_steps=estimator_steps,
+            seed=settings.seed,
+            device=device,
+            report=report,
+        ):
+            out.print(f"Wrote {path}")

@@ -1,0 +1,168 @@
+"""What the commands show: the progress bar, errors, and the closing summaries."""
+
+import logging
+import signal
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from threading import Lock
+
+import typer
+from pydantic import ValidationError
+from rich import progress as bars
+from rich.console import Console
+
+from pipeline.backlog import Summary
+from pipeline.errors import UpreelError, UsageError
+from pipeline.progress import Progress
+from pipeline.records import TitleRow
+
+# Names of files are text, whatever brackets or colons they hold.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_RATE_SPAN_S = 120
+_LOG_EVERY_S = 60
+
+
+@contextmanager
+def command(verbose: bool) -> Iterator[None]:
+    """Set up logs, and turn known errors into one line and an exit code."""
+    logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except ValidationError as error:
+        for fault in error.errors():
+            option = "".join(f"--{name}: " for name in fault["loc"])
+            err.print(f"error: {option}{fault['msg'].removeprefix('Value error, ')}", style="red")
+        raise typer.Exit(2) from None
+    except UpreelError as error:
+        err.print(f"error: {printable(str(error))}", style="red")
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except KeyboardInterrupt:
+        err.print("Stopped.")
+        raise typer.Exit(130) from None
+
+
+class ProgressBar(Progress):
+    """Frames done, frames per second and time left. Without a terminal, a line now and then."""
+
+    def __init__(self) -> None:
+        self._bar = bars.Progress(
+            bars.SpinnerColumn(),
+            bars.BarColumn(20),
+            bars.TextColumn("{task.description}"),
+            console=err,
+            transient=True,
+            disable=not err.is_terminal,
+        )
+        self._task, self._lock = self._bar.add_task("starting", total=None), Lock()
+        self._unscanned: dict[str, int] = {}
+        self._unscanned_bytes = self._scanned_bytes = self._scanned_frames = self._frames = 0
+        self._titles = self._titles_ended = 0
+        self._history: deque[tuple[float, int]] = deque()
+        self._logged_at = time.monotonic()
+
+    def __enter__(self) -> "ProgressBar":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bar.live.stop()
+
+    def started(self, source_bytes: dict[str, int]) -> None:
+        self._unscanned, self._titles = dict(source_bytes), len(source_bytes)
+        self._unscanned_bytes = sum(source_bytes.values())
+        self._bar.update(self._task, description="scanning")
+
+    def scanned(self, title: str, frames: int) -> None:
+        with self._lock:
+            size = self._unscanned.pop(title)
+            self._unscanned_bytes -= size
+            self._scanned_bytes += size
+            self._scanned_frames += frames
+            self._show()
+
+    def advanced(self, frames: int) -> None:
+        with self._lock:
+            self._frames += frames
+            self._show()
+
+    def finished(self, title: str, row: TitleRow | None) -> None:
+        with self._lock:
+            self._unscanned_bytes -= self._unscanned.pop(title, 0)
+            self._titles_ended += 1
+            self._show()
+
+    def _show(self) -> None:
+        now = time.monotonic()
+        self._history.append((now, self._frames))
+        while now - self._history[0][0] > _RATE_SPAN_S:
+            self._history.popleft()
+        # Titles not yet scanned are taken to hold as many frames per byte as those that are.
+        total = round(
+            self._scanned_frames * (1 + self._unscanned_bytes / max(1, self._scanned_bytes))
+        )
+        parts = [f"{self._frames:,}/{'~' * bool(self._unscanned)}{total:,} frames"]
+        if self._titles > 1:
+            parts.insert(0, f"{self._titles_ended:,}/{self._titles:,} titles")
+        since, frames_then = self._history[0]
+        if self._frames >= total > 0:
+            parts.append("joining and verifying")
+        elif self._frames > frames_then and now > since:
+            rate = (self._frames - frames_then) / (now - since)
+            parts += [f"{rate:.1f} fps", f"{_clock((total - self._frames) / rate)} left"]
+        line = "  ".join(parts)
+        self._bar.update(self._task, completed=self._frames, total=total + 1, description=line)
+        if not err.is_terminal and now - self._logged_at > _LOG_EVERY_S:
+            self._logged_at = now
+            err.print(line)
+
+
+def show_title(row: TitleRow, output: str, seconds: float) -> None:
+    size = f"{row.source_width}×{row.source_height} → {row.output_width}×{row.output_height}"
+    out.print(f"Wrote {printable(output)}: {size}, {_pace(row.frames or 0, seconds)}")
+    _show_remarks(row)
+
+
+def show_summary(summary: Summary, seconds: float) -> None:
+    done = [row for row in summary.titles if row.status == "done"]
+    for row in done:
+        _show_remarks(row)
+    for row in summary.failed:
+        err.print(printable(f"failed: {row.title}: {row.error}"), style="red")
+    counts = {
+        "already done": summary.already_done,
+        "failed": len(summary.failed),
+        "passed over (hidden files and sidecars)": summary.passed_over,
+    }
+    pace = f" ({_pace(sum(row.frames or 0 for row in done), seconds)})" if done else ""
+    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    out.print(f"{len(done):,} upscaled{pace}{others}")
+    for name in ("videos", "metrics"):
+        out.print(f"{name.capitalize():8} {printable(summary.dest.rstrip('/'))}/{name}")
+
+
+def _show_remarks(row: TitleRow) -> None:
+    if row.not_carried:
+        remark = f"not carried over: {', '.join(row.not_carried)}"
+        err.print(printable(f"{row.title}: {remark}"), style="yellow")
+    if row.damaged_packets:
+        remark = f"{row.damaged_packets:,} damaged packets in the source"
+        err.print(printable(f"{row.title}: {remark}"), style="yellow")
+
+
+def printable(text: str) -> str:
+    """A name cannot break a line or steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _pace(frames: int, seconds: float) -> str:
+    return f"{frames:,} frames in {_clock(seconds)}, {frames / seconds:.1f} fps"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

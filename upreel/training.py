@@ -1,0 +1,35 @@
+"""Making a set of weights from a folder of sharp material."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pipeline.material import read_material
+from pipeline.media.roundtrip import compress
+from vsr.runtime import keep_freed_memory, pick_device
+from vsr.training.corpus import Corpus
+from vsr.training.pretraining import Course, train_cascade, train_estimator
+
+
+def train(
+    material: Path,
+    folder: Path,
+    *,
+    scale: int,
+    steps: int,
+    estimator_steps: int,
+    seed: int,
+    device: str,
+    report: Callable[[str, int, float], None],
+) -> list[Path]:
+    """Train each network that has steps to take, and return the files written."""
+    keep_freed_memory()
+    where = pick_device(device)
+    corpus = Corpus(read_material(material), where, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    plan = (("estimator", train_estimator, estimator_steps), ("cascade", train_cascade, steps))
+    return [
+        trainer(Course(corpus, compress, folder, scale, count, seed, where, partial(report, name)))
+        for name, trainer, count in plan
+        if count
+    ]
