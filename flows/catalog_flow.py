@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
@@ -45,7 +46,7 @@ class TitlesFailed(UpreelError):
         self.summary = summary
 
 
-@flow(name="upreel", task_runner=ThreadPoolTaskRunner(), persist_result=False)  # type: ignore[arg-type]
+@flow(name="upreel", task_runner=ThreadPoolTaskRunner(), persist_result=False)
 def upscale_catalog(
     source: str,
     dest: str,
@@ -62,7 +63,7 @@ def upscale_catalog(
             progress.started({job.title.name: job.title.entry.size for job in backlog.jobs})
             with (
                 connected_ray(compute.ray_address),
-                WorkerPool(compute, settings.scale, progress.advanced) as pool,
+                WorkerPool(compute, settings, progress.advanced) as pool,
             ):
                 rows = _work_through(backlog.jobs, pool)
     finally:
@@ -92,7 +93,9 @@ def _work_through(jobs: list[Job], pool: WorkerPool) -> list[TitleRow]:
         if len(open_titles) >= pool.shape.workers + 2:
             close_one()
         title_task = upscale_title.with_options(name=job.title.name)
-        open_titles[title_task.submit(quote(job), quote(pool), number)] = number
+        # Quoted, so that Prefect does not search them for futures.
+        arguments: tuple[Any, Any, int] = quote(job), quote(pool), number
+        open_titles[title_task.submit(*arguments)] = number
     while open_titles:
         close_one()
     return [rows[number] for number in sorted(rows)]

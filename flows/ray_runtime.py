@@ -25,7 +25,10 @@ def connected_ray(address: str | None) -> Iterator[None]:
         yield
         return
     verbose = logger.isEnabledFor(logging.INFO)
-    logs = {"log_to_driver": verbose, "logging_level": logging.INFO if verbose else logging.ERROR}
+    logs: dict[str, Any] = {
+        "log_to_driver": verbose,
+        "logging_level": logging.INFO if verbose else logging.ERROR,
+    }
     with ExitStack() as stack:
         if address := address or os.environ.get("RAY_ADDRESS"):
             stack.callback(ray.shutdown)

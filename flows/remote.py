@@ -7,20 +7,19 @@ import ray
 
 from pipeline.job import Job, Plan
 from pipeline.records import TitleRow
-from pipeline.settings import Device
+from pipeline.settings import Device, Settings
 
 TASK_CPUS = 0.25
 """Actors leave this share of each of their cores unclaimed, so that tasks can always run."""
 
 
-@ray.remote(max_concurrency=2)
 class SegmentWorker:
-    """Holds one device. Its second thread answers `frames_done` while the first works."""
+    """An actor that holds one device. Its second thread answers `frames_done` while the first works."""
 
-    def __init__(self, device: Device, scale: int, threads: int) -> None:
+    def __init__(self, device: Device, settings: Settings, threads: int) -> None:
         from pipeline.engine import load_engine
 
-        self._engine, self._threads, self._frames = load_engine(device, scale), threads, 0
+        self._engine, self._threads, self._frames = load_engine(device, settings), threads, 0
 
     def upscale(self, plan: Plan, index: int) -> None:
         import torch
@@ -44,7 +43,7 @@ def scan_title(job: Job) -> Plan:
     from pipeline.media.signature import check_replaceable
     from pipeline.stages.scan import scan
 
-    plan = scan(job, load_engine("cpu", job.settings.scale))
+    plan = scan(job, load_engine("cpu", job.settings))
     if not job.overwrite:
         check_replaceable(job.dest, job.video_key(plan.suffix))
     return plan

@@ -14,8 +14,13 @@ from pipeline.digest import digest
 from pipeline.job import METRICS
 from pipeline.ledger import Ledger
 from pipeline.records import FORMAT_VERSION, FrameRow, Receipt, SegmentRow, TitleRow
-from pipeline.storage import Store
+from pipeline.storage import Entry, Store
 
+_DATASETS: dict[str, type[BaseModel]] = {
+    "titles": TitleRow,
+    "segments": SegmentRow,
+    "frames": FrameRow,
+}
 _ROWS_PER_GROUP = 50_000
 _TYPES = {
     "string": pa.string(),
@@ -52,7 +57,7 @@ def rebuild_summaries(dest: Store) -> None:
         if _built_from(dest, titles_key) == built_from:
             continue
 
-        def load(entries: list[Any]) -> list[Receipt]:
+        def load(entries: list[Entry]) -> list[Receipt]:
             return [Receipt.model_validate_json(dest.read(entry.key)) for entry in entries]
 
         with ThreadPoolExecutor(16) as readers:
@@ -61,9 +66,13 @@ def rebuild_summaries(dest: Store) -> None:
         segments = (row for own in receipts for row in own[0].segments)
         write_rows(dest, f"{METRICS}segments/{shard}.parquet", SegmentRow, segments)
         write_rows(dest, titles_key, TitleRow, (own[-1].title for own in receipts), built_from)
-    # A dataset needs one file to open, even when every title has failed.
-    if next(dest.list(f"{METRICS}frames/"), None) is None:
-        write_rows(dest, f"{METRICS}frames/empty.parquet", FrameRow, [])
+    # A dataset needs one file to open, even before any title is done. It lists first.
+    for name, kind in _DATASETS.items():
+        keys = [entry.key for entry in islice(dest.list(f"{METRICS}{name}/"), 2)]
+        if not keys:
+            write_rows(dest, f"{METRICS}{name}/-.parquet", kind, [])
+        elif keys[1:] and keys[0].endswith("/-.parquet"):
+            dest.delete(keys[:1])
 
 
 def _built_from(dest: Store, key: str) -> str | None:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 
 import torch
 
 from pipeline.errors import UsageError
 from pipeline.settings import Device, Settings
+from pipeline.version import VERSION
 from vsr.models.base import Model
 from vsr.models.lanczos import Lanczos
 from vsr.priors import Priors, load_priors
@@ -21,7 +21,7 @@ class Engine:
 
     @property
     def version(self) -> str:
-        return f"{version('upreel')}+{self.priors.fingerprint}"
+        return f"{VERSION}+{self.priors.fingerprint}"
 
     def model(self, settings: Settings) -> Model:
         if settings.model == "lanczos":
@@ -30,9 +30,9 @@ class Engine:
 
 
 @cache
-def load_engine(device: Device, scale: int) -> Engine:
+def load_engine(device: Device, settings: Settings) -> Engine:
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError("--device cuda: PyTorch finds no CUDA device here")
     keep_freed_memory()
     where = pick_device(device)
-    return Engine(where, load_priors(scale, where))
+    return Engine(where, load_priors(settings.recipe.network, settings.scale, where))

@@ -12,7 +12,7 @@ from pipeline.engine import Engine, load_engine
 from pipeline.errors import BadOutput, BadSource, StorageError, UsageError
 from pipeline.job import Job, Plan
 from pipeline.media.signature import check_replaceable
-from pipeline.media.tracks import MUXERS
+from pipeline.media.tracks import MUXERS, check_container
 from pipeline.progress import Progress
 from pipeline.records import Receipt
 from pipeline.settings import Device, Settings
@@ -44,7 +44,9 @@ def upscale_file(
         raise UsageError(f"{output}: name a file that ends in {', '.join(MUXERS)}")
     if output.exists() and isinstance(store, FolderStore) and output.samefile(store.url(key)):
         raise UsageError(f"{output}: the output would replace its source")
-    engine = load_engine(device, settings.scale)
+    if settings.codec:
+        check_container(settings.codec, suffix)
+    engine = load_engine(device, settings)
 
     # Segments are as large as the output, so they lie beside it and not in a small /tmp.
     try:

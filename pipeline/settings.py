@@ -1,19 +1,34 @@
 """What a user can choose about an output."""
 
 import json
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from pipeline.digest import digest
 
-Scale = Literal[2]
-Preset = Literal["balanced"]
+Scale = Literal[2, 3, 4]
+Preset = Literal["fast", "balanced", "best"]
 ModelName = Literal["cascade", "lanczos"]
 CodecName = Literal["x264", "x265", "av1", "prores", "ffv1"]
 Device = Literal["auto", "cpu", "cuda"]
 
-_PRESET_STEPS: dict[Preset, int] = {"balanced": 24}
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a preset stands for."""
+
+    network: Literal["small", "large"]
+    steps: int
+    mirrored: bool = False
+
+
+RECIPES: dict[Preset, Recipe] = {
+    "fast": Recipe("small", steps=8),
+    "balanced": Recipe("large", steps=24),
+    "best": Recipe("large", steps=160, mirrored=True),
+}
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
@@ -36,8 +51,12 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
         return self
 
     @property
-    def training_steps(self) -> int:
-        return _PRESET_STEPS[self.preset] if self.steps is None else self.steps
+    def recipe(self) -> Recipe:
+        """The preset's, as far as the other settings leave it."""
+        preset = RECIPES[self.preset]
+        if self.model == "lanczos":
+            return replace(preset, steps=0, mirrored=False)
+        return preset if self.steps is None else replace(preset, steps=self.steps)
 
     @property
     def key(self) -> str:

@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-ScaleOption = Annotated[int, Option(help="How many times larger, along each side.")]
+ScaleOption = Annotated[int, Option(help="How many times larger along each side: 2, 3 or 4.")]
 PresetOption = Annotated[Preset, Option(help="The balance of fidelity and speed.")]
 ModelOption = Annotated[ModelName, Option(help="The engine, or plain Lanczos.")]
 StepsOption = Annotated[
@@ -154,6 +154,9 @@ def train(
     ],
     folder: Annotated[Path, Argument(metavar="OUT", help="A folder for weights and checkpoints.")],
     scale: ScaleOption = 2,
+    preset: Annotated[
+        Preset, Option(help="Whose network; balanced and best share one.")
+    ] = "balanced",
     steps: Annotated[int, Option(min=0, help="For the network; 0 leaves it out.")] = 38_000,
     estimator_steps: Annotated[int, Option(min=0, help="For the estimator; likewise.")] = 12_000,
     device: DeviceOption = "auto",
@@ -164,8 +167,8 @@ def train(
     with command(verbose):
         from upreel.training import train as train_priors
 
-        settings = Settings.model_validate({"scale": scale, "seed": seed})
-        totals = {"cascade": steps, "estimator": estimator_steps}
+        settings = Settings.model_validate({"scale": scale, "preset": preset, "seed": seed})
+        totals = {"network": steps, "estimator": estimator_steps}
 
         def report(name: str, done: int, loss: float) -> None:
             out.print(f"{name}: step {done:,} of {totals[name]:,}, loss {loss:.4f}")
@@ -173,6 +176,7 @@ def train(
         for path in train_priors(
             material,
             folder,
+            size=settings.recipe.network,
             scale=settings.scale,
             steps=steps,
             estimator_steps=estimator_steps,

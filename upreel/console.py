@@ -2,12 +2,12 @@
 
 import logging
 import signal
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from threading import Lock
+from time import monotonic
 
 import typer
 from pydantic import ValidationError
@@ -64,7 +64,7 @@ class ProgressBar(Progress):
         self._unscanned_bytes = self._scanned_bytes = self._scanned_frames = self._frames = 0
         self._titles = self._titles_ended = 0
         self._history: deque[tuple[float, int]] = deque()
-        self._logged_at = time.monotonic()
+        self._logged_at, self.line = monotonic(), ""
 
     def __enter__(self) -> "ProgressBar":
         self._bar.start()
@@ -98,7 +98,7 @@ class ProgressBar(Progress):
             self._show()
 
     def _show(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._history.append((now, self._frames))
         while now - self._history[0][0] > _RATE_SPAN_S:
             self._history.popleft()
@@ -115,11 +115,11 @@ class ProgressBar(Progress):
         elif self._frames > frames_then and now > since:
             rate = (self._frames - frames_then) / (now - since)
             parts += [f"{rate:.1f} fps", f"{_clock((total - self._frames) / rate)} left"]
-        line = "  ".join(parts)
-        self._bar.update(self._task, completed=self._frames, total=total + 1, description=line)
+        self.line = "  ".join(parts)
+        self._bar.update(self._task, completed=self._frames, total=total + 1, description=self.line)
         if not err.is_terminal and now - self._logged_at > _LOG_EVERY_S:
             self._logged_at = now
-            err.print(line)
+            err.print(self.line)
 
 
 def show_title(row: TitleRow, output: str, seconds: float) -> None:

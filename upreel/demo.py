@@ -21,7 +21,7 @@ from vsr.filters import enlarge, fold_filter, lanczos_filter
 from vsr.metrics import psnr_db
 
 _CPU = torch.device("cpu")
-_BLUR = Estimate(covariance=(1.3, 0.3, 0.8), blend=(0, 1, 0, 0), noise=2, compression=0)
+_BLUR = Estimate(covariance=(0.33, 0.08, 0.2), blend=(0, 1, 0, 0), noise=2, compression=0)
 _TRUTH, _SOURCE = "truth.mp4", "source/sample.mp4"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.material import read_material
 from pipeline.media.roundtrip import compress
+from vsr.priors import NetworkSize
 from vsr.runtime import keep_freed_memory, pick_device
 from vsr.training.corpus import Corpus
 from vsr.training.pretraining import Course, train_cascade, train_estimator
@@ -15,6 +16,7 @@ def train(
     material: Path,
     folder: Path,
     *,
+    size: NetworkSize,
     scale: int,
     steps: int,
     estimator_steps: int,
@@ -27,9 +29,12 @@ def train(
     where = pick_device(device)
     corpus = Corpus(read_material(material), where, seed)
     folder.mkdir(parents=True, exist_ok=True)
-    plan = (("estimator", train_estimator, estimator_steps), ("cascade", train_cascade, steps))
+    trainers: dict[str, tuple[Callable[[Course], Path], int]] = {
+        "estimator": (train_estimator, estimator_steps),
+        "network": (partial(train_cascade, size, scale), steps),
+    }
     return [
-        trainer(Course(corpus, compress, folder, scale, count, seed, where, partial(report, name)))
-        for name, trainer, count in plan
+        trainer(Course(corpus, compress, folder, count, seed, where, partial(report, name)))
+        for name, (trainer, count) in trainers.items()
         if count
     ]

@@ -81,15 +81,26 @@ def apply_folded(frames: Tensor, folded: Tensor) -> Tensor:
     grouped = cells.reshape(-1, clips * inputs, *cells.shape[2:])
     grouped = grouped.contiguous(memory_format=torch.channels_last)
     filtered = F.conv2d(grouped, folded.flatten(0, 1), groups=clips).contiguous()
-    return F.pixel_shuffle(filtered, 2).view(len(frames), -1, *frames.shape[2:])
+    return interleave(filtered.view(-1, 4, *filtered.shape[2:])).view(
+        len(frames), -1, *frames.shape[2:]
+    )
+
+
+def interleave(phases: Tensor) -> Tensor:
+    """`pixel_shuffle` of phases (N, scale², H, W), by strided copies, which are faster."""
+    count, _, height, width = phases.shape
+    scale = math.isqrt(phases.shape[1])
+    picture = phases.new_empty(count, 1, height * scale, width * scale)
+    for number, phase in enumerate(phases.unbind(1)):
+        picture[:, 0, number // scale :: scale, number % scale :: scale] = phase
+    return picture
 
 
 def enlarge(planes: Tensor, folded: Tensor) -> Tensor:
     """Upscale planes (N, 1, H, W) of any size."""
     height, width = planes.shape[-2:]
     even = F.pad(planes, (0, width % 2, 0, height % 2), mode="replicate")
-    phases = apply_folded(even, folded)[..., :height, :width]
-    return F.pixel_shuffle(phases, math.isqrt(phases.shape[1]))
+    return interleave(apply_folded(even, folded)[..., :height, :width])
 
 
 def halve(x: Tensor) -> Tensor:

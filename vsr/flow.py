@@ -50,15 +50,13 @@ def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int) -> Tensor:
     count, _, height, width = pictures.shape
     rows, columns = height // scale, width // scale
     unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
-    unit = F.interpolate(unit, (rows, columns), mode="bilinear")
-    centres = (_identity(unit) + unit).permute(0, 2, 3, 1).reshape(-1, 2)
+    centres = F.interpolate(unit, (rows, columns), mode="bilinear")
+    centres += _identity(centres)
     steps = torch.arange(scale, device=flow.device) - (scale - 1) / 2
-    offsets = torch.cartesian_prod(steps, steps).flip(1) / _half_size(pictures).flatten()
-    # A product with ones and zeros repeats each centre much faster than broadcasting does.
-    repeat = torch.eye(2, device=flow.device).repeat(1, scale**2)
-    grid = torch.addmm(offsets.flatten(), centres, repeat).view(count, rows, -1, 2)
+    offsets = torch.cartesian_prod(steps, steps).flip(1).T / _half_size(pictures).view(2, 1)
+    grid = (centres[:, :, None] + offsets[:, :, None, None]).flatten(2, 3).permute(0, 2, 3, 1)
     warped = F.grid_sample(pictures, grid, "bicubic", "border", align_corners=False)
-    return warped.view(count, rows, columns, -1).permute(0, 3, 1, 2).contiguous()
+    return warped.view(count, -1, rows, columns)
 
 
 def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings: int) -> Tensor:

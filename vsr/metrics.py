@@ -87,4 +87,4 @@ def _middle(frame: Tensor, scale: int) -> Tensor:
 
 
 def _sharpness(frames: Tensor) -> Tensor:
-    return sum(frames.diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)) ** 0.5  # type: ignore[return-value]
+    return sum(frames.diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)) ** 0.5

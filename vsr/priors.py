@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 import torch
 from safetensors import safe_open
@@ -11,6 +12,8 @@ from safetensors.torch import load_file, save_file
 
 from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.models.cascade import Cascade, CascadeShape
+
+NetworkSize = Literal["small", "large"]
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights")
@@ -24,8 +27,20 @@ class Priors:
     """Changes whenever either file does."""
 
 
-def weights_file(folder: Path, name: str, scale: int) -> Path:
-    return folder / f"{name}-x{scale}.safetensors"
+def cascade_shape(size: NetworkSize, scale: int) -> CascadeShape:
+    """The shape that training starts from. Larger scales have more phases to put out."""
+    extra = 0 if scale == 2 else 16
+    if size == "small":
+        return CascadeShape(scale, 16 + extra, backward_dilations=(), forward_dilations=(1, 2, 1))
+    return CascadeShape(scale, 32 + extra)
+
+
+def estimator_file(folder: Path) -> Path:
+    return folder / "estimator.safetensors"
+
+
+def cascade_file(folder: Path, size: NetworkSize, scale: int) -> Path:
+    return folder / f"{size}-x{scale}.safetensors"
 
 
 def save_weights(network: Estimator | Cascade, path: Path, training: dict[str, int]) -> None:
@@ -34,8 +49,10 @@ def save_weights(network: Estimator | Cascade, path: Path, training: dict[str, i
     save_file(network.state_dict(), path, {"upreel": json.dumps(about)})
 
 
-def load_priors(scale: int, device: torch.device, folder: Path = SHIPPED) -> Priors:
-    paths = [weights_file(folder, name, scale) for name in ("estimator", "cascade")]
+def load_priors(
+    size: NetworkSize, scale: int, device: torch.device, folder: Path = SHIPPED
+) -> Priors:
+    paths = [estimator_file(folder), cascade_file(folder, size, scale)]
     shapes = []
     for path in paths:
         with safe_open(path, "pt") as stored:

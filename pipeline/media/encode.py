@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from pipeline.errors import BadSource
 from pipeline.media.picture import PictureFormat
+from pipeline.media.roundtrip import X264_REPEATABLE
 from pipeline.settings import CodecName
 
 _LIBRARIES: dict[CodecName, str] = {
@@ -35,7 +36,8 @@ class Encoding(BaseModel, frozen=True):
         match self.codec:
             # Segments are joined by copying packets, so their headers must not depend on content.
             case "x264":
-                return quality | {"preset": "veryfast", "x264-params": "stitchable=1:psy=0"}
+                parameters = f"stitchable=1:psy=0:{X264_REPEATABLE}"
+                return quality | {"preset": "veryfast", "x264-params": parameters}
             case "x265":
                 parameters = "info=0:log-level=error:open-gop=0"
                 return quality | {"preset": "veryfast", "x265-params": parameters}
@@ -85,11 +87,11 @@ def write_segment(
     """Frames are numbered, not timed: joining gives them their times."""
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     form = encoding.picture
-    with av.open(f"file:{path}", "w", format="mp4" if encoding.codec == "av1" else "nut") as output:
+    with av.open(f"file:{path}", "w", format="matroska") as output:
         stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, encoding.options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height, stream.pix_fmt = form.width, form.height, form.pix_fmt
-        stream.thread_count, stream.thread_type = threads, "AUTO"  # type: ignore[assignment]
+        stream.thread_count, stream.thread_type = threads, "AUTO"
         describe_picture(stream.codec_context, form)
         for number, frame in enumerate(frames):
             frame.pts, frame.time_base = number, 1 / encoding.rate

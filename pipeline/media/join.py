@@ -12,6 +12,7 @@ from av.container import InputContainer
 from pipeline.errors import BadOutput
 from pipeline.manifest import Manifest
 from pipeline.media.encode import describe_picture
+from pipeline.media.matroska import set_display_aspect
 from pipeline.media.signature import sign
 from pipeline.media.source import open_media, picture_stream
 from pipeline.media.timeline import Timeline
@@ -65,6 +66,9 @@ def join(
         pictures = _timed_packets(chain([first], parts), video, manifest.timeline, delay)
         for packet in heapq.merge(pictures, tracks.packets(), key=_decoding_time):
             output.mux(packet)
+    if muxer == "matroska":
+        form = encoding.picture
+        set_display_aspect(path, form.pixel_aspect * form.width / form.height)
 
 
 def _decoding_time(packet: "av.Packet[av.stream.Stream]") -> float:

@@ -117,7 +117,7 @@ class Converter:
                 form.width,
                 form.height,
                 form.pix_fmt,
-                dst_colorspace="ITU709" if rgb else None,
+                dst_colorspace=_BT709 if rgb else None,
                 src_color_range=ColorRange.JPEG if rgb else form.color_range,
                 dst_color_range=form.color_range,
                 interpolation="LANCZOS",
@@ -149,7 +149,7 @@ def to_frame(picture: Picture, form: PictureFormat) -> av.VideoFrame:
 def _views(frame: av.VideoFrame) -> list[np.ndarray]:
     dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
     return [
-        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+        np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
         for plane in frame.planes
     ]
 

@@ -6,6 +6,9 @@ from fractions import Fraction
 import av
 import numpy as np
 
+X264_REPEATABLE = "cpu-independent=1"
+"""Without this, x264 on AVX-512 gives different bits from one run to the next."""
+
 _TIME_BASE = Fraction(1, 25)
 
 
@@ -20,6 +23,7 @@ def compress(frames: np.ndarray, strength: float, rng: np.random.Generator) -> n
     # Both mappings give an error of about `strength` levels on well-textured footage.
     if name == "libx264":
         encoder.options = {"crf": f"{26 + 8 * math.log2(strength / 3.5):.1f}", "preset": "faster"}
+        encoder.options["x264-params"] = X264_REPEATABLE
     else:
         quantiser = str(min(31, max(2, round((strength / 1.15) ** 1.43))))
         encoder.options = {"qmin": quantiser, "qmax": quantiser, "bf": str(rng.choice([0, 2]))}

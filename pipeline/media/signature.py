@@ -1,17 +1,17 @@
 """Marking outputs as upreel's, so that it never replaces a file that it did not write."""
 
 from contextlib import suppress
-from importlib.metadata import version
 
 import av
 
 from pipeline.errors import BadSource, OutputExists
 from pipeline.media.source import open_media, picture_stream
 from pipeline.storage import Store
+from pipeline.version import VERSION
 
 
 def sign(video: av.VideoStream) -> None:
-    video.metadata["encoder"] = f"upreel {version('upreel')}"
+    video.metadata["encoder"] = f"upreel {VERSION}"
 
 
 def check_replaceable(store: Store, key: str) -> None:

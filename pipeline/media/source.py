@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
+from typing import Literal
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
 from pipeline.errors import BadSource
+
+# FFmpeg's own decoders pass over WebM's alpha without a word.
+_ALPHA_DECODERS: dict[str, Literal["libvpx", "libvpx-vp9"]] = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 @contextmanager
@@ -49,11 +53,15 @@ class Decoder:
         self._container = container
         self.stream = picture_stream(container)
         self.damaged_packets = 0
+        self._codec = self.stream.codec_context
+        tags = {name.lower(): value for name, value in self.stream.metadata.items()}
+        if tags.get("alpha_mode") == "1" and self._codec.name in _ALPHA_DECODERS:
+            self._codec = av.CodecContext.create(_ALPHA_DECODERS[self._codec.name], "r")
 
     def frames(self) -> Iterator[av.VideoFrame]:
         for packet in self._packets():
             try:
-                frames = self.stream.decode(packet)
+                frames = self._codec.decode(packet)
             except av.FFmpegError:
                 self.damaged_packets += 1
             else:

@@ -10,7 +10,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 from pydantic import BaseModel
 
-from pipeline.errors import BadSource
+from pipeline.errors import UsageError
 from pipeline.media.source import is_cover, picture_stream
 from pipeline.settings import CodecName
 
@@ -38,13 +38,18 @@ class Packaging(BaseModel, frozen=True):
     not_carried: list[str]
 
 
+def check_container(codec: CodecName, suffix: Suffix) -> None:
+    if suffix not in (holders := _HOLDERS[codec]):
+        raise UsageError(f"{codec} does not go in {suffix}; end the output's name in {holders[0]}")
+
+
 def choose_packaging(
     source: InputContainer, codec: CodecName, source_suffix: str, required: Suffix | None
 ) -> Packaging:
     """The container that keeps the most; among equals, the source's own kind."""
     holders = _HOLDERS[codec]
-    if required and required not in holders:
-        raise BadSource(f"{codec} does not go in {required}; name the output {holders[0]}")
+    if required:
+        check_container(codec, required)
     candidates = [required] if required else sorted(holders, key=lambda s: s != source_suffix)
     options = [_packaging(source, suffix) for suffix in candidates]
     return min(options, key=lambda option: (len(option.not_carried), len(option.as_pcm)))

@@ -22,7 +22,7 @@ def verify(path: Path, manifest: Manifest) -> None:
         if tracks != (carried := len(packaging.copied) + len(packaging.as_pcm)):
             raise BadOutput(f"the output has {tracks} other tracks in place of {carried}")
         decoder, thumbnail, count = Decoder(container), Thumbnailer(), 0
-        decoder.stream.thread_type = "AUTO"  # type: ignore[assignment]
+        decoder.stream.thread_type = "AUTO"
         for index, frame in enumerate(decoder.frames()):
             count += 1
             if index >= timeline.frames:

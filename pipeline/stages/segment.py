@@ -8,6 +8,7 @@ from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import av
 import numpy as np
@@ -31,6 +32,7 @@ from vsr.degradation.kernels import kernel_axes
 from vsr.degradation.model import Degradation
 from vsr.degradation.tiles import sample_tiles
 from vsr.models.base import Trainable
+from vsr.models.mirrored import Mirrored
 from vsr.streaming import upscale_shot
 from vsr.training.self_training import CLIP_FRAMES, self_train
 
@@ -69,13 +71,15 @@ class _SegmentWork:
             own = self._engine.priors.estimator.estimate(tiles)
             estimate = pull_toward(own, self._manifest.estimate)
             self._degradation = Degradation.of([estimate], settings.scale, device)
-        if isinstance(self._model, Trainable) and (steps := settings.training_steps):
+        if isinstance(self._model, Trainable) and (steps := settings.recipe.steps):
             with self._watch.stage("train"):
                 rng = np.random.default_rng([settings.seed, self._frames.start])
                 shots = [run.to(device) for run in runs]
                 adapted = self_train(self._model, shots, estimate, steps, compress, rng)
             self._model, self._losses = adapted.model, adapted.losses
             self._fell_back = adapted.diverged
+        if settings.recipe.mirrored:
+            self._model = Mirrored(self._model)
 
     def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
         """Luma (T, H, W) from places spread over the segment; no run spans a cut."""
@@ -167,6 +171,7 @@ class _SegmentWork:
             for place, number in enumerate(self._frames)
         ]
         stages = ("decode", "estimate", "train", "upscale", "metrics", "encode")
+        means: dict[str, Any] = {name: _mean(values) for name, values in self._measures.items()}
         row = SegmentRow(
             title=title,
             segment=self._index,
@@ -185,7 +190,7 @@ class _SegmentWork:
             noise=float(self._degradation.noise),
             compression=float(self._degradation.compression),
             total_s=time.perf_counter() - self._started,
-            **{name: _mean(values) for name, values in self._measures.items()},
+            **means,
             **{f"{stage}_s": self._watch.seconds[stage] for stage in stages},
         )
         return SegmentReceipt(segment=row, frames=frames)

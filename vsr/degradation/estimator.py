@@ -14,7 +14,6 @@ from vsr.degradation.tiles import FEATURES, tile_features
 
 @dataclass(frozen=True)
 class EstimatorShape:
-    scale: int = 2
     width: int = 192
     heads: int = 6
 
@@ -61,7 +60,7 @@ class Estimator(nn.Module):
         weights = (4 * torch.tanh(trust / 4)).softmax(1)
         pooled = (votes.unflatten(2, (heads, -1)) * weights[..., None]).sum(1).flatten(1)
         root, blend, levels = self.conclude(pooled).split([3, len(RESAMPLERS), 2], 1)
-        a, b, c = ((root + root.new_tensor([0.8, 0, 0.8])) * self.shape.scale / 2).unbind(1)
+        a, b, c = ((root + root.new_tensor([0.8, 0, 0.8])) / 2).unbind(1)
         covariance = torch.stack([a * a + b * b, b * (a + c), b * b + c * c], 1)
         noise, compression = nn.functional.softplus(levels * 2).unbind(1)
         return Reading(covariance, blend.softmax(1), noise, compression)

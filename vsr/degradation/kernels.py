@@ -44,11 +44,11 @@ def _cosines(frequencies: Tensor, side: int) -> Tensor:
 
 
 def family_response(covariance: Tensor, blend: Tensor, scale: int, frequencies: Tensor) -> Tensor:
-    """Gain (B, F, F) of the kernels with optics (B, 3: xx, xy, yy) and a blend of `RESAMPLERS`."""
+    """Gain (B, F, F) of the kernels with optics (B, 3) and blends (B, 4), as in `Estimate`."""
     taps = _resampler_taps(scale).to(frequencies.device)
     gains = taps @ _cosines(frequencies, taps.shape[1]).T
     sampling = torch.einsum("br,ry,rx->byx", blend, gains, gains)
-    xx, xy, yy = covariance[:, :, None, None].unbind(1)
+    xx, xy, yy = (covariance[:, :, None, None] * scale**2).unbind(1)
     fy, fx = frequencies[:, None], frequencies
     return sampling * torch.exp(-2 * math.pi**2 * (xx * fx**2 + 2 * xy * fx * fy + yy * fy**2))
 

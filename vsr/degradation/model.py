@@ -23,7 +23,7 @@ class Estimate:
     """A degradation in a few numbers."""
 
     covariance: tuple[float, ...]
-    """Of the optics' Gaussian: xx, xy, yy, in output pixels squared."""
+    """Of the optics' Gaussian: xx, xy, yy, in input pixels squared."""
     blend: tuple[float, ...]
     """The share of each of `kernels.RESAMPLERS`."""
     noise: float

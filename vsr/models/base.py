@@ -57,8 +57,13 @@ class Model(nn.Module, ABC):
 
 class Trainable(Model):
     @abstractmethod
-    def lessons(self, pairs: Pairs, size: int, rng: np.random.Generator) -> Iterator[Lesson]:
-        """Deal `pairs` into training steps of `size` frames, each frame at most once."""
+    def lessons(
+        self, pairs: Pairs, size: int, rng: np.random.Generator, state: State
+    ) -> Iterator[Lesson]:
+        """Deal `pairs` into training steps of `size` frames, each frame at most once.
+
+        Unless `state` is empty, the clips go on from it: their first frame was the last one then.
+        """
 
     @abstractmethod
     def losses(self, lesson: Lesson) -> dict[str, Tensor]:

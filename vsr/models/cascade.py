@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from vsr import flow
 from vsr.degradation.kernels import kernel_response
 from vsr.degradation.model import Degradation
-from vsr.filters import apply_folded, fold_filter, restoring_filter, smooth
+from vsr.filters import apply_folded, fold_filter, interleave, restoring_filter, smooth
 from vsr.models.base import Lesson, Needs, Pairs, State, Trainable
 from vsr.models.layers import ExpertConv, side_by_side
 from vsr.runtime import fast_dtype
@@ -33,6 +33,7 @@ class CascadeShape:
     width: int = 32
     experts: int = 4
     backward_dilations: tuple[int, ...] = (2, 1)
+    """One for each layer. With none, there is no backward pass."""
     forward_dilations: tuple[int, ...] = (1, 2, 1, 1)
 
 
@@ -69,14 +70,12 @@ class Refiner(nn.Module):
         features.relu_()
         for layer in self.body:
             features = layer(features, blend).relu_()
-        output = self.tail(features, blend).to(current.dtype, memory_format=torch.contiguous_format)
+        output = self.tail(features, blend).contiguous().to(current.dtype)
         detail, gate = output.view(len(frame), 2, *current.shape[1:]).unbind(1)
         return current.add(torch.addcmul(detail, gate.sigmoid(), change), alpha=0.5), features
 
 
 class Cascade(Trainable):
-    needs = Needs(past=1, future=3, lead_in=6, size_multiple=flow.SIZE_MULTIPLE, halo_px=32)
-
     def __init__(self, shape: CascadeShape) -> None:
         super().__init__()
         self.shape = shape
@@ -84,7 +83,11 @@ class Cascade(Trainable):
         self.choose_experts = nn.Sequential(
             nn.Linear(_FACTS, 32), nn.SiLU(), nn.Linear(32, shape.experts), nn.Tanh()
         )
-        self.backward_pass = Refiner(shape, shape.backward_dilations)
+        two_way = bool(shape.backward_dilations)
+        self.needs = Needs(
+            past=1, future=3 * two_way, lead_in=6, size_multiple=flow.SIZE_MULTIPLE, halo_px=32
+        )
+        self.backward_pass = Refiner(shape, shape.backward_dilations) if two_way else None
         self.forward_pass = Refiner(shape, shape.forward_dilations)
 
     def forward(
@@ -93,31 +96,33 @@ class Cascade(Trainable):
         for _ in self._run(frames, wanted, degradation, state, for_training=False):
             yield state["picture"] * _LEVEL
 
-    def lessons(self, pairs: Pairs, size: int, rng: np.random.Generator) -> Iterator[Lesson]:
+    def lessons(
+        self, pairs: Pairs, size: int, rng: np.random.Generator, state: State
+    ) -> Iterator[Lesson]:
         """Run the clips once, then deal out single frames with the neighbours that they got.
 
         Frames of one clip teach nearly the same thing, so a step that mixes many clips learns
         more than one that unrolls a few.
         """
-        clips, length = pairs.degraded.shape[:2]
+        wanted = range(bool(state), pairs.degraded.shape[1])
         with torch.no_grad():
-            steps = list(self._run(pairs.degraded, range(length), pairs.degradation, {}, True))
+            steps = list(self._run(pairs.degraded, wanted, pairs.degradation, state, True))
         pool = {name: torch.cat([step[name] for step in steps]) for name in steps[0]}
-        sharp = pairs.sharp.transpose(0, 1).flatten(0, 1) / _LEVEL
+        sharp = pairs.sharp[:, wanted.start :].transpose(0, 1).flatten(0, 1) / _LEVEL
         pool["sharp"] = F.pixel_unshuffle(sharp, self.scale)
-        order = torch.from_numpy(rng.permutation(clips * length)).to(sharp.device)
+        order = torch.from_numpy(rng.permutation(len(sharp))).to(sharp.device)
         for chosen in order[: max(size, len(order) // size * size)].split(size):
             yield {name: values[chosen] for name, values in pool.items()}
 
     def losses(self, lesson: Lesson) -> dict[str, Tensor]:
         frame, blend = lesson["frame"], self.choose_experts(lesson["facts"])
-        draft, features = self.backward_pass(lesson["filtered"], lesson["next"], frame, blend)
+        draft, features, terms = lesson["filtered"], None, {}
+        if self.backward_pass:
+            draft, features = self.backward_pass(draft, lesson["next"], frame, blend)
+            terms["draft"] = _log_error(draft, lesson["sharp"]) * _DRAFT_LOSS_WEIGHT
         previous = torch.where(lesson["has_previous"], lesson["previous"], draft)
         final, _ = self.forward_pass(draft, previous, frame, blend, features)
-        return {
-            "final": _log_error(final, lesson["sharp"]),
-            "draft": _log_error(draft, lesson["sharp"]) * _DRAFT_LOSS_WEIGHT,
-        }
+        return {"final": _log_error(final, lesson["sharp"]), **terms}
 
     def _run(
         self,
@@ -134,15 +139,18 @@ class Cascade(Trainable):
         blend = self.choose_experts(facts)
         flows = _flows_to_previous(frames)
 
-        drafts: list[tuple[Tensor, Tensor, Lesson]] = []
+        drafts: list[tuple[Tensor, Tensor | None, Lesson]] = []
         picture = None
         for index in reversed(range(wanted.start, frames.shape[1])):
             frame = frames[:, index] / _LEVEL
-            filtered = aligned = apply_folded(frame, state["filter"])
-            if picture is not None:
-                aligned = flow.warp_to_phases(picture, flow.reverse_flow(flows[index]), self.scale)
-            draft, features = self.backward_pass(filtered, aligned, frame, blend)
-            picture = F.pixel_shuffle(draft, self.scale)
+            draft = filtered = aligned = apply_folded(frame, state["filter"])
+            features = None
+            if self.backward_pass:
+                if picture is not None:
+                    to_next = flow.reverse_flow(flows[index])
+                    aligned = flow.warp_to_phases(picture, to_next, self.scale)
+                draft, features = self.backward_pass(filtered, aligned, frame, blend)
+                picture = interleave(draft)
             if index in wanted:
                 given = {"filtered": filtered, "next": aligned} if for_training else {}
                 drafts.append((draft, features, {"frame": frame, "facts": facts, **given}))
@@ -153,7 +161,7 @@ class Cascade(Trainable):
             if has_previous := index > 0 and "picture" in state:
                 aligned = flow.warp_to_phases(state["picture"], flows[index - 1], self.scale)
             final, _ = self.forward_pass(draft, aligned, given["frame"], blend, features)
-            state["picture"] = F.pixel_shuffle(final, self.scale)
+            state["picture"] = interleave(final)
             flag = torch.full((len(frames), 1, 1, 1), has_previous, device=frames.device)
             yield {**given, "previous": aligned, "has_previous": flag}
 

@@ -49,4 +49,5 @@ class ExpertConv(nn.Module):
 
 def side_by_side(x: Tensor, dtype: torch.dtype) -> Tensor:
     """(B, C, H, W) as channels-last (1, B · C, H, W)."""
-    return x.flatten(0, 1)[None].to(dtype, memory_format=torch.channels_last)
+    # Casting and transposing each vectorise alone, but not together.
+    return x.flatten(0, 1)[None].to(dtype).contiguous(memory_format=torch.channels_last)

@@ -120,7 +120,7 @@ def _reduce(frames: Tensor, factor: float) -> Tensor:
 def _defocus(clip: Tensor, rng: np.random.Generator) -> Tensor:
     """Blur by a disc, or by a streak as motion does. Such blur belongs to the truth."""
     radii = rng.uniform(1.2, 6) * np.array([1, rng.choice([1, 0.15])])
-    offsets = np.stack(np.mgrid[-6:7, -6:7], -1) @ affine_map(rng, 1)
+    offsets = np.moveaxis(np.mgrid[-6:7, -6:7], 0, -1) @ affine_map(rng, 1)
     distance = np.linalg.norm(offsets / np.maximum(radii, 0.7), axis=-1)
     kernel = clip.new_tensor(np.clip(3 * (1.15 - distance), 0, 1))
     return downscale(pad_edges(clip[None], 6), (kernel / kernel.sum())[None], 1)[0]

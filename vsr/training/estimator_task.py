@@ -15,27 +15,28 @@ from vsr.training.corpus import Corpus
 from vsr.training.pairs import make_pairs, random_degradation, sharp_side
 
 _VIEW_PX = 5 * TILE_PX
-_SPECTRUM = 16  # frequencies along each axis, per unit of scale
+_SCALE = 2  # estimates are in input pixels, so what is learned at one scale serves all
+_SPECTRUM = 32  # frequencies along each axis
 
 
 def estimator_examples(
-    corpus: Corpus, count: int, scale: int, compress: Compressor, rng: np.random.Generator
+    corpus: Corpus, count: int, compress: Compressor, rng: np.random.Generator
 ) -> Lesson:
-    examples = [_example(corpus, scale, compress, rng) for _ in range(count)]
+    examples = [_example(corpus, compress, rng) for _ in range(count)]
     return {name: torch.stack([example[name] for example in examples]) for name in examples[0]}
 
 
-def _example(corpus: Corpus, scale: int, compress: Compressor, rng: np.random.Generator) -> Lesson:
-    actual = random_degradation(scale, rng)
+def _example(corpus: Corpus, compress: Compressor, rng: np.random.Generator) -> Lesson:
+    actual = random_degradation(rng)
     # A codec's predicted frames differ from its first, so it gets a few.
     length = int(rng.integers(1, 5)) if actual.compression else 1
-    side = sharp_side(_VIEW_PX + 16, scale)
+    side = sharp_side(_VIEW_PX + 16, _SCALE)
     # Softness that is in the truth must not be read as blur to undo.
     if rng.random() < (0.1 if any(actual.covariance) else 0.35):
         sharp = corpus.soft_clip(length, side, rng)
     else:
         sharp = corpus.clip(length, side, rng, soft_share=0.2)
-    pairs = make_pairs(sharp[None], [actual], [actual], scale, compress, rng)
+    pairs = make_pairs(sharp[None], [actual], [actual], _SCALE, compress, rng)
     time = int(rng.integers(min(1, length - 1), length))
     y, x = rng.integers(16, size=2) * (rng.random() < 0.2)
     view = pairs.degraded[0, time, :, y : y + _VIEW_PX, x : x + _VIEW_PX].clone()
@@ -44,10 +45,10 @@ def _example(corpus: Corpus, scale: int, compress: Compressor, rng: np.random.Ge
         # Letterbox bars and blank skies say nothing, and must not sway the reading.
         rows = TILE_PX * int(rng.integers(1, 3))
         view[:, :rows] = float(rng.choice([0, 16, 235]))
-    frequencies = torch.fft.fftfreq(_SPECTRUM * scale, device=truth.device)
+    frequencies = torch.fft.fftfreq(_SPECTRUM, device=truth.device)
     return {
         "features": tile_features(cut_tiles(view)).half(),
-        "power": _power(truth, _SPECTRUM * scale),
+        "power": _power(truth, _SPECTRUM),
         "response": kernel_response(pairs.degradation.kernel, frequencies)[0],
         "levels": truth.new_tensor([actual.noise, actual.compression]),
     }
@@ -69,16 +70,15 @@ def estimator_lessons(examples: Lesson, size: int, rng: np.random.Generator) -> 
 
 def estimator_losses(estimator: Estimator, lesson: Lesson) -> dict[str, Tensor]:
     """The kernel is judged by the picture that it would restore, not by its taps."""
-    scale = estimator.shape.scale
     reading = estimator(lesson["features"].float())
     power, actual = lesson["power"], lesson["response"]
     frequencies = torch.fft.fftfreq(power.shape[-1], device=power.device)
-    believed = family_response(reading.covariance, reading.blend, scale, frequencies)
-    floor = (lesson["levels"].square().sum(1) + 1 / 12)[:, None, None] * scale**2
+    believed = family_response(reading.covariance, reading.blend, _SCALE, frequencies)
+    floor = (lesson["levels"].square().sum(1) + 1 / 12)[:, None, None] * _SCALE**2
 
     def with_aliases(spectrum: Tensor) -> Tensor:
-        bands = spectrum.unflatten(2, (scale, -1)).unflatten(1, (scale, -1))
-        return bands.sum((1, 3)).repeat(1, scale, scale)
+        bands = spectrum.unflatten(2, (_SCALE, -1)).unflatten(1, (_SCALE, -1))
+        return bands.sum((1, 3)).repeat(1, _SCALE, _SCALE)
 
     wiener = power * believed / (with_aliases(power * believed**2) + floor)
     observed = with_aliases(power * actual**2) + floor

@@ -36,7 +36,7 @@ def fit(
             group["lr"] = schedule.rate(step)
         loss = torch.stack(list(losses(next(lessons)).values())).sum()
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
         # Reading a loss makes a GPU finish its queue, so they are all read at the end.

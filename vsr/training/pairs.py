@@ -34,7 +34,7 @@ def make_pairs(
     )
 
 
-def random_degradation(scale: int, rng: np.random.Generator) -> Estimate:
+def random_degradation(rng: np.random.Generator) -> Estimate:
     def log_uniform(low: float, high: float) -> float:
         return math.exp(rng.uniform(math.log(low), math.log(high)))
 
@@ -47,8 +47,8 @@ def random_degradation(scale: int, rng: np.random.Generator) -> Estimate:
     else:
         resampler = rng.choice(RESAMPLERS, p=[0.1, 0.75, 0.1, 0.05])
         # Under noise or compression, little is left to recover from a wide blur.
-        widest = 2.6 if damage == "none" or rng.random() < 0.3 else 1.3
-        sigmas = rng.uniform(0.2, widest, 2) * scale / 2
+        widest = 1.3 if damage == "none" or rng.random() < 0.3 else 0.65
+        sigmas = rng.uniform(0.1, widest, 2)
         if rng.random() < 0.4:
             sigmas[1] = sigmas[0]
     angle = rng.uniform(0, math.pi)
@@ -63,7 +63,7 @@ def misjudged(actual: Estimate, rng: np.random.Generator) -> Estimate:
     doubt = 0.03 + 0.012 * min(5, actual.noise + actual.compression)
     stretch = np.eye(2) * (1 + rng.normal(0, doubt)) + rng.normal(0, doubt / 2, (2, 2))
     covariance = stretch @ np.array([[xx, xy], [xy, yy]]) @ stretch.T
-    covariance += np.eye(2) * max(rng.laplace(0, 1.2 * doubt), -np.linalg.eigvalsh(covariance)[0])
+    covariance += np.eye(2) * max(rng.laplace(0, 0.3 * doubt), -np.linalg.eigvalsh(covariance)[0])
     stray = 0.5 * rng.random() ** 3
     blend = (1 - stray) * np.array(actual.blend) + stray * rng.dirichlet([0.3] * len(RESAMPLERS))
     noise, compression = (

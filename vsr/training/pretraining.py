@@ -13,12 +13,12 @@ from torch import Tensor
 from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.degradation.model import Compressor
 from vsr.models.base import Lesson
-from vsr.models.cascade import Cascade, CascadeShape
-from vsr.priors import save_weights, weights_file
+from vsr.models.cascade import Cascade
+from vsr.priors import NetworkSize, cascade_file, cascade_shape, estimator_file, save_weights
+from vsr.training.cascade_task import cascade_lessons
 from vsr.training.corpus import Corpus
 from vsr.training.estimator_task import estimator_examples, estimator_lessons, estimator_losses
 from vsr.training.loop import Schedule, fit
-from vsr.training.pairs import make_pairs, misjudged, random_degradation, sharp_side
 from vsr.training.soap import Soap
 
 _STEPS_PER_CHECKPOINT = 500
@@ -31,7 +31,6 @@ class Course:
     corpus: Corpus
     compress: Compressor
     folder: Path
-    scale: int
     steps: int
     seed: int
     device: torch.device
@@ -41,7 +40,7 @@ class Course:
 
 def train_estimator(course: Course) -> Path:
     torch.manual_seed(course.seed)
-    estimator = Estimator(EstimatorShape(course.scale)).to(course.device)
+    estimator = Estimator(EstimatorShape()).to(course.device)
     bank: list[Lesson] = []
 
     def lessons(first_step: int, rng: np.random.Generator) -> Iterator[Lesson]:
@@ -50,47 +49,35 @@ def train_estimator(course: Course) -> Path:
         while (done := len(bank) * _STEPS_PER_CHECKPOINT) < wanted:
             count = 8 * min(_STEPS_PER_CHECKPOINT, course.steps - done)
             own = np.random.default_rng([course.seed, done, 1])
-            bank.append(
-                estimator_examples(course.corpus, count, course.scale, course.compress, own)
-            )
+            bank.append(estimator_examples(course.corpus, count, course.compress, own))
         examples = {name: torch.cat([part[name] for part in bank]) for name in bank[0]}
         return estimator_lessons(examples, 96, rng)
 
-    return _train("estimator", estimator, partial(estimator_losses, estimator), lessons, course)
+    losses = partial(estimator_losses, estimator)
+    return _train(estimator_file(course.folder), estimator, losses, lessons, course)
 
 
-def train_cascade(course: Course) -> Path:
+def train_cascade(size: NetworkSize, scale: int, course: Course) -> Path:
     torch.manual_seed(course.seed)
-    cascade = Cascade(CascadeShape(course.scale)).to(course.device)
+    cascade = Cascade(cascade_shape(size, scale)).to(course.device)
 
     def lessons(first_step: int, rng: np.random.Generator) -> Iterator[Lesson]:
-        # Small crops teach fastest. Later, larger and longer clips teach what frames and shots of
-        # a real size need: few edges, and a recurrence that has had time to settle.
         progress = first_step / course.steps
-        side, size = (40, 16) if progress < 0.3 else (48, 20) if progress < 0.7 else (56, 24)
-        length = 8 if progress < 0.7 else 16
-        while True:
-            clips = [
-                course.corpus.clip(length, sharp_side(side, course.scale), rng, 0.04)
-                for _ in range(48)
-            ]
-            actual = [random_degradation(course.scale, rng) for _ in clips]
-            told = [misjudged(estimate, rng) for estimate in actual]
-            pairs = make_pairs(torch.stack(clips), actual, told, course.scale, course.compress, rng)
-            yield from cascade.lessons(pairs, size, rng)
+        return cascade_lessons(cascade, course.corpus, course.compress, progress, rng)
 
-    return _train("cascade", cascade, cascade.losses, lessons, course)
+    return _train(
+        cascade_file(course.folder, size, scale), cascade, cascade.losses, lessons, course
+    )
 
 
 def _train(
-    name: str,
+    weights: Path,
     network: Estimator | Cascade,
     losses: Callable[[Lesson], dict[str, Tensor]],
     lessons: Callable[[int, np.random.Generator], Iterator[Lesson]],
     course: Course,
 ) -> Path:
     """Each stretch between checkpoints has its own seed, so resuming changes nothing."""
-    weights = weights_file(course.folder, name, course.scale)
     checkpoint = weights.with_suffix(f".seed{course.seed}-steps{course.steps}.checkpoint")
     schedule = Schedule(course.steps, peak=1.5e-3)
     optimizer, done = Soap(network.parameters(), schedule.peak), 0

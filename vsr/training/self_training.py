@@ -47,7 +47,7 @@ def self_train(
             sharp = [augmented_clip(shot, CLIP_FRAMES, side, scale, 0.5, rng) for shot in chosen]
             same = [estimate] * len(sharp)
             pairs = make_pairs(torch.stack(sharp), same, same, scale, compress, rng)
-            yield from model.lessons(pairs, _STEP_FRAMES, rng)
+            yield from model.lessons(pairs, _STEP_FRAMES, rng, {})
 
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.8, 0.99), fused=True)
     schedule = Schedule(steps, _PEAK_RATE, warm_up_steps=3)

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from pipeline.records import TitleRow
+from tests.footage import pan, read_frames, write_video
+from upreel.cli import app
+from upreel.console import ProgressBar
+from vsr.priors import load_priors
+
+
+@pytest.fixture
+def upreel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(tmp_path / "in.mp4", pan(3))
+    return lambda line: CliRunner().invoke(app, line.split())
+
+
+@pytest.mark.parametrize(("preset", "scale"), [("fast", 4), ("balanced", 2), ("best", 3)])
+def test_upscale_writes_its_output_and_nothing_else(upreel, tmp_path, preset, scale):
+    result = upreel(f"upscale in.mp4 new/[b]out.mkv --preset {preset} --scale {scale} --steps 1")
+    assert result.exit_code == 0
+    assert f"new/[b]out.mkv: 96×64 → {96 * scale}×{64 * scale}, 3 frames" in result.stdout
+    (output,) = (tmp_path / "new").iterdir()
+    assert read_frames(output)[0].width == 96 * scale
+
+
+@pytest.mark.parametrize("size", [(1, 16, 16), (2, 17, 33)])
+def test_the_smallest_clips_go_through_the_engine(upreel, tmp_path, size):
+    write_video(tmp_path / "tiny.mkv", pan(*size), codec="ffv1")
+    assert upreel("upscale tiny.mkv out.mp4 --steps 2").exit_code == 0
+    assert len(read_frames(tmp_path / "out.mp4")) == size[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("upscale absent.mp4 out.mp4", "absent.mp4: no such file"),
+        ("upscale in.mp4 ./in.mp4 --overwrite", "would replace its source"),
+        ("upscale in.mp4 out.avi", "ends in .mp4, .mov, .mkv"),
+        ("upscale in.mp4 out.mp4 --codec ffv1", "ffv1 does not go in .mp4"),
+        ("upscale in.mp4 out.mp4 --scale 5", "--scale"),
+        ("upscale in.mp4 out.mkv --codec ffv1 --crf 3", "ffv1 has no crf"),
+        ("run absent out", "absent: no such file"),
+        ("run in.mp4 out --workers 0", "--workers"),
+        ("run in.mp4 s3://bucket --mock-s3", "DEST must be one"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_one_line(upreel, line, cause):
+    result = upreel(line)
+    assert result.exit_code == 2
+    (message,) = result.stderr.splitlines()
+    assert cause in message
+
+
+def test_files_without_video_exit_with_1_and_their_cause(upreel, tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "notes.txt").write_text("words\n" * 500)
+    write_video(tmp_path / "still.png", pan(1), codec="png", pix_fmt="rgb24")
+    for name in ("empty.mp4", "notes.txt", "still.png"):
+        result = upreel(f"upscale {name} out.mp4")
+        assert result.exit_code == 1
+        assert result.stderr in (
+            f"error: {name}: {c}\n" for c in ("the file is empty", "not a video")
+        )
+    assert not (tmp_path / "out.mp4").exists()
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+def test_only_upreels_own_outputs_are_replaced_unasked(upreel, tmp_path, suffix):
+    theirs = write_video(tmp_path / f"out.{suffix}", pan(2)).read_bytes()
+    line = f"upscale in.mp4 out.{suffix} --model lanczos"
+    assert upreel(line).exit_code == 1
+    assert (tmp_path / f"out.{suffix}").read_bytes() == theirs
+    assert upreel(f"{line} --overwrite").exit_code == 0
+    assert upreel(line).exit_code == 0
+
+
+def test_train_makes_weights_that_load(upreel, tmp_path):
+    write_video(tmp_path / "material/clip.mp4", pan(10, 200, 256))
+    write_video(tmp_path / "material/photo.png", pan(1, 256, 256), codec="png", pix_fmt="rgb24")
+    (tmp_path / "material/README.md").write_text("credits")
+    assert upreel("train material weights --steps 2 --estimator-steps 2").exit_code == 0
+    assert load_priors("large", 2, torch.device("cpu"), tmp_path / "weights").cascade.scale == 2
+
+
+def test_the_bar_shows_speed_and_time_left(monkeypatch):
+    clock = iter([0, 0, 10])
+    monkeypatch.setattr("upreel.console.monotonic", lambda: next(clock, 10))
+    bar = ProgressBar()
+    bar.started({"a": 100, "b": 300, "bad": 5})
+    bar.finished("bad", TitleRow(title="bad", status="failed"))
+    bar.scanned("a", 250)
+    bar.advanced(50)
+    assert bar.line == "1/3 titles  50/~1,000 frames  5.0 fps  0:03:10 left"
+
+
+def imported_by(code, tmp_path):
+    script = f"{code}; import sys; print(*sys.modules)"
+    return set(
+        subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    )
+
+
+def test_the_command_line_loads_no_heavy_library(tmp_path):
+    assert not imported_by("import upreel.cli", tmp_path) & {"torch", "av", "numpy", "pyarrow"}
+
+
+@pytest.mark.usefixtures("upreel")
+def test_upscale_and_train_need_no_services(tmp_path):
+    code = "import upreel, upreel.training; upreel.upscale('in.mp4', 'out.mp4')"
+    assert not imported_by(code, tmp_path) & {"ray", "prefect", "boto3", "moto"}

@@ -1,0 +1,79 @@
+"""Another device, or another precision, must give the same frames within rounding."""
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.media.roundtrip import compress
+from tests.degraded import BICUBIC, COMPRESSED, CPU, degraded
+from tests.footage import pan, psnr
+from vsr.degradation.model import Degradation
+from vsr.degradation.tiles import sample_tiles
+from vsr.models import cascade
+from vsr.priors import load_priors
+from vsr.streaming import upscale_shot
+from vsr.training.corpus import Corpus
+from vsr.training.pretraining import Course, train_cascade, train_estimator
+from vsr.training.self_training import self_train
+
+CUDA = torch.device("cuda")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def restored(device, small, size="large", steps=0):
+    priors = load_priors(size, 2, device)
+    small, model = small.to(device), priors.cascade
+    estimate = priors.estimator.estimate(sample_tiles(list(small[:, 0])))
+    if steps:
+        adapted = self_train(
+            model, [small[:, 0]], estimate, steps, compress, np.random.default_rng(0)
+        )
+        assert not adapted.diverged
+        model = adapted.model
+    degradation = Degradation.of([estimate], 2, device)
+    return torch.cat([f.cpu() for f in upscale_shot(model, small, range(len(small)), degradation)])
+
+
+def test_both_precisions_agree(monkeypatch):
+    sharp = pan(6, 128, 160)
+    small, _ = degraded(sharp, BICUBIC)
+    outputs = []
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(cascade, "fast_dtype", lambda device, dtype=dtype: dtype)
+        outputs.append(restored(CPU, small))
+    assert psnr(outputs[0], sharp) == pytest.approx(psnr(outputs[1], sharp), abs=0.05)
+
+
+@needs_cuda
+@pytest.mark.parametrize("size", ["small", "large"])
+@pytest.mark.parametrize("steps", [0, 8])
+def test_cuda_agrees_with_the_cpu(size, steps):
+    sharp = pan(24, 192, 256)
+    small, _ = degraded(sharp, COMPRESSED)
+    ours, theirs = (restored(device, small, size, steps) for device in (CPU, CUDA))
+    assert psnr(ours, theirs) > 45
+    assert psnr(ours, sharp) == pytest.approx(psnr(theirs, sharp), abs=0.05)
+
+
+@needs_cuda
+def test_the_priors_train_on_cuda(tmp_path):
+    corpus, losses = Corpus([pan(1, 256, 256).byte(), pan(9, 200, 200).byte()], CUDA, 0), []
+    course = Course(corpus, compress, tmp_path, 4, 0, CUDA, lambda done, loss: losses.append(loss))
+    train_estimator(course)
+    train_cascade("large", 2, course)
+    assert np.isfinite(losses).tolist() == [True, True]
+
+
+@needs_cuda
+def test_a_full_gpu_leads_to_tiles_without_seams():
+    small, _ = degraded(pan(12, 1440, 2560), BICUBIC)
+    torch.cuda.reset_peak_memory_stats()
+    whole = restored(CUDA, small)
+    share = 0.6 * torch.cuda.max_memory_allocated() / torch.cuda.mem_get_info()[1]
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(share)
+    try:
+        tiled = restored(CUDA, small)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert (tiled - whole).abs().mean((0, 1)).max() < 0.6

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+from pipeline.media.roundtrip import compress
+from tests.degraded import BLURRED, CPU, degraded
+from tests.footage import pan, psnr
+from vsr.models.cascade import Cascade
+from vsr.priors import cascade_shape
+from vsr.streaming import upscale_shot
+from vsr.training import pretraining
+from vsr.training.augment import augmented_clip, frame_indices
+from vsr.training.corpus import Corpus
+from vsr.training.self_training import self_train
+
+
+@given(st.integers(1, 30), st.integers(1, 8), st.integers(0, 99))
+def test_frame_runs_stay_inside_their_shot_at_one_stride(available, length, seed):
+    indices = frame_indices(available, length, 2, np.random.default_rng(seed))
+    assert len(indices) == length
+    assert 0 <= indices.min() <= indices.max() < available
+    assert len(indices.diff().abs().unique()) <= 1
+
+
+def test_time_is_both_dilated_and_reversed():
+    rng = np.random.default_rng(0)
+    assert {int(frame_indices(20, 3, 2, rng).diff()[0]) for _ in range(50)} == {-2, -1, 1, 2}
+
+
+def test_plain_crops_come_in_all_eight_orientations_without_resampling():
+    shot, rng = torch.arange(64.0).view(1, 8, 8), np.random.default_rng(0)
+    crops = [augmented_clip(shot, 1, 8, 1, 0, rng)[0] for _ in range(80)]
+    assert all(torch.allclose(c.flatten().sort().values, shot.flatten(), atol=1e-3) for c in crops)
+    assert len({tuple(crop.round().flatten().tolist()) for crop in crops}) == 8
+
+
+def adapt(model, shot, steps, seed=0):
+    return self_train(model, [shot], BLURRED, steps, compress, np.random.default_rng(seed))
+
+
+def test_self_training_teaches_a_network_that_knows_nothing():
+    sharp = pan(10, 256, 256)
+    small, degradation = degraded(sharp, BLURRED)
+    torch.manual_seed(0)
+    blank = Cascade(cascade_shape("small", 2))
+    before, after = (
+        psnr(torch.cat(list(upscale_shot(model, small, range(10), degradation))), sharp)
+        for model in (blank, adapt(blank, small[:, 0], 60).model)
+    )
+    assert after > before + 0.02
+
+
+def test_self_training_is_seeded_and_leaves_the_prior_alone(priors):
+    def weights(model):
+        return torch.nn.utils.parameters_to_vector(model.parameters())
+
+    shot, original = pan(6), weights(priors.cascade)
+    first, again, other = (weights(adapt(priors.cascade, shot, 3, s).model) for s in (0, 0, 1))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+    assert torch.equal(weights(priors.cascade), original)
+
+
+def test_training_that_diverges_falls_back_to_the_prior(priors):
+    adapted = adapt(priors.cascade, torch.full((3, 64, 64), torch.nan), 2)
+    assert adapted.diverged
+    assert adapted.model is priors.cascade
+
+
+@pytest.mark.parametrize(
+    "train", [pretraining.train_estimator, lambda c: pretraining.train_cascade("small", 2, c)]
+)
+def test_resuming_from_a_checkpoint_gives_the_same_weights(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(pretraining, "_STEPS_PER_CHECKPOINT", 2)
+    corpus = Corpus([pan(1, 256, 256).byte(), pan(9, 200, 200).byte()], CPU, seed=0)
+
+    def course(folder, report):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        return pretraining.Course(corpus, compress, tmp_path / folder, 4, 0, CPU, report)
+
+    def interrupt(done, loss):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(course("resumed", interrupt))
+    reports = []
+    resumed = load_file(train(course("resumed", lambda done, loss: reports.append(done))))
+    unbroken = load_file(train(course("unbroken", lambda done, loss: None)))
+    assert reports == [4]
+    assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
