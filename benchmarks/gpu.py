@@ -22,12 +22,12 @@ from torch.profiler import profile
 
 from benchmarks.command import time_upreel
 from benchmarks.peer import peer_fps
-from pipeline.engine import load_engine
 from pipeline.media.roundtrip import compress
 from pipeline.settings import Settings
 from upreel import demo_footage
 from vsr.degradation.model import Degradation
 from vsr.degradation.tiles import sample_tiles
+from vsr.priors import load_cascade, load_estimator
 from vsr.runtime import pick_device
 from vsr.streaming import upscale_shot
 from vsr.training.self_training import self_train
@@ -70,13 +70,13 @@ def _device_tests_fail() -> bool:
 def _engine_fps(pictures: list[np.ndarray], device: torch.device, report: Path) -> float:
     """Estimating, self-training and upscaling, as one segment."""
     settings = Settings()
-    priors = load_engine("auto", settings).priors
+    estimator, prior = load_estimator(device), load_cascade("large", settings.scale, device)
     luma = torch.from_numpy(np.stack(pictures)[..., 1]).to(device).float()
 
     def segment(shot: torch.Tensor) -> None:
-        estimate = priors.estimator.estimate(sample_tiles(list(shot[::15])))
+        estimate = estimator.estimate(sample_tiles(list(shot[::15])))
         steps, rng = settings.recipe.steps, np.random.default_rng(0)
-        model = self_train(priors.cascade, [shot[:10]], estimate, steps, compress, rng).model
+        model = self_train(prior, [shot[:10]], estimate, steps, compress, rng).model
         degradation = Degradation.of([estimate], settings.scale, device)
         *_, last = upscale_shot(model, shot[:, None], range(len(shot)), degradation)
         float(last[0, 0, 0])  # reading a value waits for the device

@@ -63,7 +63,7 @@ def upscale_catalog(
             progress.started({job.title.name: job.title.entry.size for job in backlog.jobs})
             with (
                 connected_ray(compute.ray_address),
-                WorkerPool(compute, settings, progress.advanced) as pool,
+                WorkerPool(compute, progress.advanced) as pool,
             ):
                 rows = _work_through(backlog.jobs, pool)
     finally:

@@ -21,7 +21,7 @@ from flows.remote import TASK_CPUS, SegmentWorker
 from pipeline.compute import Compute
 from pipeline.errors import UpreelError, UsageError
 from pipeline.job import Plan
-from pipeline.settings import Device, Settings
+from pipeline.settings import Device
 
 _ATTEMPTS = 3
 _POLL_S = 0.25
@@ -66,15 +66,13 @@ class _Order:
 class WorkerPool:
     """Each actor has a thread here, which takes the earliest order and replaces a dead actor."""
 
-    def __init__(
-        self, compute: Compute, settings: Settings, on_frames: Callable[[int], None]
-    ) -> None:
+    def __init__(self, compute: Compute, on_frames: Callable[[int], None]) -> None:
         resources = ray.cluster_resources()
         nodes = [node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]]
         node_cores = int(min(filter(None, nodes), default=1))
         self.shape = PoolShape.fitting(compute, resources, node_cores)
         self._cpus = min(self.shape.threads, resources["CPU"] / self.shape.workers)
-        self._settings, self._on_frames = settings, on_frames
+        self._on_frames = on_frames
         self._orders: PriorityQueue[_Order] = PriorityQueue()
         self._closed = Event()
         self._threads = [Thread(target=self._serve) for _ in range(self.shape.workers)]
@@ -171,4 +169,4 @@ class WorkerPool:
         actor = ray.remote(SegmentWorker).options(
             num_cpus=self._cpus * (1 - TASK_CPUS), num_gpus=shape.gpu_share, max_concurrency=2
         )
-        return actor.remote(shape.device, self._settings, shape.threads)
+        return actor.remote(shape.device, shape.threads)

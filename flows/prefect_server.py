@@ -40,6 +40,7 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                     "PREFECT_HOME": home,
                     "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/db",
                     "PREFECT_SERVER_UI_ENABLED": "false",
+                    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
                 },
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.PIPE,

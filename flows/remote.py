@@ -7,19 +7,19 @@ import ray
 
 from pipeline.job import Job, Plan
 from pipeline.records import TitleRow
-from pipeline.settings import Device, Settings
+from pipeline.settings import Device
 
 TASK_CPUS = 0.25
 """Actors leave this share of each of their cores unclaimed, so that tasks can always run."""
 
 
 class SegmentWorker:
-    """An actor that holds one device. Its second thread answers `frames_done` while the first works."""
+    """An actor that holds one device. A second thread answers `frames_done` meanwhile."""
 
-    def __init__(self, device: Device, settings: Settings, threads: int) -> None:
+    def __init__(self, device: Device, threads: int) -> None:
         from pipeline.engine import load_engine
 
-        self._engine, self._threads, self._frames = load_engine(device, settings), threads, 0
+        self._engine, self._threads, self._frames = load_engine(device), threads, 0
 
     def upscale(self, plan: Plan, index: int) -> None:
         import torch
@@ -43,7 +43,7 @@ def scan_title(job: Job) -> Plan:
     from pipeline.media.signature import check_replaceable
     from pipeline.stages.scan import scan
 
-    plan = scan(job, load_engine("cpu", job.settings))
+    plan = scan(job, load_engine("cpu"))
     if not job.overwrite:
         check_replaceable(job.dest, job.video_key(plan.suffix))
     return plan

@@ -1,38 +1,37 @@
-"""A device with the weights loaded on it: made once per worker, and used for many segments."""
+"""A device and the weights on it: made once per worker, and used for many segments."""
 
-from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 
 import torch
 
 from pipeline.errors import UsageError
 from pipeline.settings import Device, Settings
 from pipeline.version import VERSION
+from vsr import priors
 from vsr.models.base import Model
 from vsr.models.lanczos import Lanczos
-from vsr.priors import Priors, load_priors
 from vsr.runtime import keep_freed_memory, pick_device
 
 
-@dataclass(frozen=True)
 class Engine:
-    device: torch.device
-    priors: Priors
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self.version = f"{VERSION}+{priors.fingerprint()}"
+        self.estimator = priors.load_estimator(device)
+        self._load_cascade, self._loading = cache(priors.load_cascade), Lock()
 
-    @property
-    def version(self) -> str:
-        return f"{VERSION}+{self.priors.fingerprint}"
-
-    def model(self, settings: Settings) -> Model:
+    def model(self, settings: Settings, scale: int) -> Model:
+        """Shared between segments, so not to be changed."""
         if settings.model == "lanczos":
-            return Lanczos(settings.scale).to(self.device)
-        return self.priors.cascade
+            return Lanczos(scale).to(self.device)
+        with self._loading:
+            return self._load_cascade(settings.recipe.network, scale, self.device)
 
 
 @cache
-def load_engine(device: Device, settings: Settings) -> Engine:
+def load_engine(device: Device) -> Engine:
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError("--device cuda: PyTorch finds no CUDA device here")
     keep_freed_memory()
-    where = pick_device(device)
-    return Engine(where, load_priors(settings.recipe.network, settings.scale, where))
+    return Engine(pick_device(device))

@@ -46,7 +46,7 @@ def upscale_file(
         raise UsageError(f"{output}: the output would replace its source")
     if settings.codec:
         check_container(settings.codec, suffix)
-    engine = load_engine(device, settings)
+    engine = load_engine(device)
 
     # Segments are as large as the output, so they lie beside it and not in a small /tmp.
     try:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from pipeline.media.encode import Encoding
+from pipeline.media.framing import Framing
 from pipeline.media.picture import PictureFormat
 from pipeline.media.timeline import Timeline
 from pipeline.media.tracks import Packaging
@@ -22,6 +23,7 @@ class Manifest(BaseModel, frozen=True):
     segment_starts: list[int]
     estimate: Estimate
     """Of the whole title."""
+    framing: Framing
     encoding: Encoding
     packaging: Packaging
     scan_seconds: float

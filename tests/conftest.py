@@ -8,7 +8,7 @@ from hypothesis import settings
 from flows.mock_s3 import mock_bucket
 from pipeline.storage import FolderStore
 from pipeline.storage.s3 import S3Store
-from vsr.priors import load_priors
+from vsr.priors import load_cascade, load_estimator
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -46,5 +46,10 @@ def store(request, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def priors():
-    return load_priors("large", 2, torch.device("cpu"))
+def estimator():
+    return load_estimator(torch.device("cpu"))
+
+
+@pytest.fixture(scope="session")
+def cascade():
+    return load_cascade("large", 2, torch.device("cpu"))

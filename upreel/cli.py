@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.text import Text
 from typer import Argument, Option
 
 from pipeline.compute import Compute
 from pipeline.settings import CodecName, Device, ModelName, Preset, Settings
 from upreel import api
-from upreel.console import ProgressBar, command, err, out, show_summary, show_title
+from upreel.console import ProgressBar, command, err, out, show_evaluation, show_summary, show_title
 
 app = typer.Typer(
     help="Upscale videos faithfully: measure their blur and noise, train on them, keep the rest.",
@@ -20,6 +21,12 @@ app = typer.Typer(
 )
 
 ScaleOption = Annotated[int, Option(help="How many times larger along each side: 2, 3 or 4.")]
+HeightOption = Annotated[
+    int | None, Option(help="In place of a scale: a height, in square pixels.")
+]
+SizeOption = Annotated[
+    str | None, Option(help="In place of a scale: a frame to fit and pad to, as 1920x1080.")
+]
 PresetOption = Annotated[Preset, Option(help="The balance of fidelity and speed.")]
 ModelOption = Annotated[ModelName, Option(help="The engine, or plain Lanczos.")]
 StepsOption = Annotated[
@@ -45,7 +52,7 @@ WorkersOption = Annotated[
 
 
 def _settings(context: typer.Context) -> Settings:
-    return Settings(**{name: context.params[name] for name in Settings.model_fields})
+    return Settings(**{k: v for k, v in context.params.items() if k in Settings.model_fields})
 
 
 @app.command()
@@ -54,6 +61,8 @@ def upscale(
     source: Annotated[str, Argument(metavar="IN", help="A video: a path, or an s3:// URL.")],
     output: Annotated[str, Argument(metavar="OUT", help="A .mp4, .mov or .mkv file to write.")],
     scale: ScaleOption = 2,
+    height: HeightOption = None,
+    size: SizeOption = None,
     preset: PresetOption = "balanced",
     model: ModelOption = "cascade",
     steps: StepsOption = None,
@@ -79,6 +88,8 @@ def run(
     source: Annotated[str, Argument(help="A video, a folder or an s3:// prefix.")],
     dest: Annotated[str, Argument(help="A folder or an s3:// prefix.")],
     scale: ScaleOption = 2,
+    height: HeightOption = None,
+    size: SizeOption = None,
     preset: PresetOption = "balanced",
     model: ModelOption = "cascade",
     steps: StepsOption = None,
@@ -144,6 +155,45 @@ def demo(
         ours, lanczos = sample.compare(settings.scale)
     out.print(f"Picture  {sample.comparison} (Lanczos, upreel, truth)")
     out.print(f"Luma PSNR against the truth: upreel {ours:.2f} dB, Lanczos {lanczos:.2f} dB")
+
+
+@app.command()
+def evaluate(
+    source: Annotated[str, Argument(help="A sharp video, or a folder or s3:// prefix of them.")],
+    folder: Annotated[Path, Argument(metavar="OUT", help="A folder for the table and plot.")],
+    preset: Annotated[
+        list[str] | None, Option(help="Repeat for several.", show_default="all three")
+    ] = None,
+    model: Annotated[
+        list[str] | None, Option(help="Others to compare, likewise.", show_default="lanczos")
+    ] = None,
+    track: Annotated[
+        list[str] | None, Option(help="bicubic, blind, codec or noisy.", show_default="all four")
+    ] = None,
+    frames: Annotated[int, Option(min=1, help="How many to take of each video.")] = 40,
+    scale: ScaleOption = 2,
+    steps: StepsOption = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    verbose: VerboseOption = False,
+) -> None:
+    """Degrade sharp videos, upscale them again, and score each preset and model."""
+    with command(verbose), err.status("evaluating") as status:
+        from upreel import evaluation
+
+        plan = evaluation.Comparison.model_validate(
+            {
+                name: names
+                for name, names in (("preset", preset), ("model", model), ("track", track))
+                if names
+            }
+        )
+        settings = Settings.model_validate({"scale": scale, "steps": steps, "seed": seed})
+        outcome = evaluation.evaluate(
+            source, folder, plan, settings, frames, device, lambda done: status.update(Text(done))
+        )
+    show_evaluation(outcome.table, outcome.failures, outcome.folder)
+    raise typer.Exit(1 if outcome.failures else 0)
 
 
 @app.command()

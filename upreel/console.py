@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from threading import Lock
 from time import monotonic
 
@@ -36,7 +37,7 @@ def command(verbose: bool) -> Iterator[None]:
         yield
     except ValidationError as error:
         for fault in error.errors():
-            option = "".join(f"--{name}: " for name in fault["loc"])
+            option = "".join(f"--{name}: " for name in fault["loc"][:1])
             err.print(f"error: {option}{fault['msg'].removeprefix('Value error, ')}", style="red")
         raise typer.Exit(2) from None
     except UpreelError as error:
@@ -133,7 +134,7 @@ def show_summary(summary: Summary, seconds: float) -> None:
     for row in done:
         _show_remarks(row)
     for row in summary.failed:
-        err.print(printable(f"failed: {row.title}: {row.error}"), style="red")
+        _show_failure(row.title, row.error)
     counts = {
         "already done": summary.already_done,
         "failed": len(summary.failed),
@@ -144,6 +145,16 @@ def show_summary(summary: Summary, seconds: float) -> None:
     out.print(f"{len(done):,} upscaled{pace}{others}")
     for name in ("videos", "metrics"):
         out.print(f"{name.capitalize():8} {printable(summary.dest.rstrip('/'))}/{name}")
+
+
+def show_evaluation(table: str, failures: dict[str, str], folder: Path) -> None:
+    for title, cause in failures.items():
+        _show_failure(title, cause)
+    out.print(f"{table}Table, parquet and plot are in {printable(str(folder))}")
+
+
+def _show_failure(title: str, cause: str | None) -> None:
+    err.print(printable(f"failed: {title}: {cause}"), style="red")
 
 
 def _show_remarks(row: TitleRow) -> None:

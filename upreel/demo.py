@@ -18,7 +18,7 @@ from pipeline.storage import FolderStore
 from upreel import api, demo_footage
 from vsr.degradation.model import Degradation, Estimate, blur_margin, downscale, pad_edges
 from vsr.filters import enlarge, fold_filter, lanczos_filter
-from vsr.metrics import psnr_db
+from vsr.scores import psnr_db
 
 _CPU = torch.device("cpu")
 _BLUR = Estimate(covariance=(0.33, 0.08, 0.2), blend=(0, 1, 0, 0), noise=2, compression=0)
@@ -32,7 +32,8 @@ class Demo:
         self.comparison = self._folder / "upscaled" / "comparison.png"
 
     def prepare(self, scale: int) -> None:
-        truth = list(demo_footage.frames())
+        width = demo_footage.WIDTH // (2 * scale) * 2 * scale
+        truth = [frame[:, :width].copy() for frame in demo_footage.frames()]
         self._write(_TRUTH, truth, crf=4)
         self._write(_SOURCE, _degraded(truth, scale), crf=14)
 

@@ -6,12 +6,13 @@ from torch import Tensor
 from vsr import flow
 from vsr.degradation.model import blur_margin, downscale, pad_edges
 from vsr.filters import enlarge, fold_filter, lanczos_filter
+from vsr.scores import inside, psnr_db
 
 _WINDOW = (144, 256)  # input pixels in the middle of the frame; the whole would cost too much
 _BATCH = 16
 _RIM = 4  # input pixels of the window's edge, where blurring and warping lack their context
 
-NAMES = ("consistency_db", "warp_error", "sharpness_before", "sharpness_after")
+_NAMES = ("consistency_db", "warp_error", "sharpness_before", "sharpness_after")
 
 
 class FrameMeter:
@@ -26,7 +27,7 @@ class FrameMeter:
     def __init__(self, kernel: Tensor, scale: int) -> None:
         self._kernel, self._scale = kernel, scale
         self._lanczos = fold_filter(lanczos_filter(scale)).to(kernel.device)
-        self._values: dict[str, list[float | None]] = {name: [] for name in NAMES}
+        self._values: dict[str, list[float | None]] = {name: [] for name in _NAMES}
         self._waiting: list[tuple[Tensor, Tensor]] = []
         self._previous: list[tuple[Tensor, Tensor]] = []
 
@@ -62,20 +63,8 @@ class FrameMeter:
         if len(sources) < 2:
             return []
         moved = flow.warp(outputs[:-1], flow.estimate_flow(sources[1:], sources[:-1]))
-        difference = _inside(moved - outputs[1:], _RIM * self._scale)
+        difference = inside(moved - outputs[1:], _RIM * self._scale)
         return list(difference.abs().mean((1, 2, 3)).tolist())
-
-
-def psnr_db(output: Tensor, reference: Tensor, *, border_px: int) -> Tensor:
-    """PSNR of each frame of (T, C, H, W), at most 100 dB."""
-    error = _inside(output - reference, border_px).square().mean((1, 2, 3))
-    return 10 * torch.log10(255**2 / error).clamp(max=10)
-
-
-def _inside(frames: Tensor, border_px: int) -> Tensor:
-    height, width = frames.shape[-2:]
-    border = min(border_px, height // 4, width // 4)
-    return frames[..., border : height - border, border : width - border]
 
 
 def _middle(frame: Tensor, scale: int) -> Tensor:

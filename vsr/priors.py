@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from safetensors import safe_open
@@ -17,14 +17,6 @@ NetworkSize = Literal["small", "large"]
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights")
-
-
-@dataclass(frozen=True)
-class Priors:
-    estimator: Estimator
-    cascade: Cascade
-    fingerprint: str
-    """Changes whenever either file does."""
 
 
 def cascade_shape(size: NetworkSize, scale: int) -> CascadeShape:
@@ -49,17 +41,28 @@ def save_weights(network: Estimator | Cascade, path: Path, training: dict[str, i
     save_file(network.state_dict(), path, {"upreel": json.dumps(about)})
 
 
-def load_priors(
+def load_estimator(device: torch.device, folder: Path = SHIPPED) -> Estimator:
+    path = estimator_file(folder)
+    estimator = Estimator(EstimatorShape(**_stored_shape(path)))
+    estimator.load_state_dict(load_file(path))
+    return estimator.to(device)
+
+
+def load_cascade(
     size: NetworkSize, scale: int, device: torch.device, folder: Path = SHIPPED
-) -> Priors:
-    paths = [estimator_file(folder), cascade_file(folder, size, scale)]
-    shapes = []
-    for path in paths:
-        with safe_open(path, "pt") as stored:
-            shapes.append(json.loads(stored.metadata()["upreel"])["shape"])
-    estimator, cascade = Estimator(EstimatorShape(**shapes[0])), Cascade(CascadeShape(**shapes[1]))
-    for network, path in zip((estimator, cascade), paths, strict=True):
-        network.load_state_dict(load_file(path))
-        network.to(device)
-    fingerprint = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
-    return Priors(estimator, cascade, fingerprint)
+) -> Cascade:
+    path = cascade_file(folder, size, scale)
+    cascade = Cascade(CascadeShape(**_stored_shape(path)))
+    cascade.load_state_dict(load_file(path))
+    return cascade.to(device)
+
+
+def fingerprint() -> str:
+    """Changes whenever any of the shipped weights do."""
+    files = sorted(SHIPPED.glob("*.safetensors"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
+def _stored_shape(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as stored:
+        return json.loads(stored.metadata()["upreel"])["shape"]

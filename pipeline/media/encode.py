@@ -9,6 +9,7 @@ import av
 from pydantic import BaseModel
 
 from pipeline.errors import BadSource
+from pipeline.media.framing import Framing
 from pipeline.media.picture import PictureFormat
 from pipeline.media.roundtrip import X264_REPEATABLE
 from pipeline.settings import CodecName
@@ -50,22 +51,32 @@ class Encoding(BaseModel, frozen=True):
 
 
 def choose_encoding(
-    source: PictureFormat, scale: int, rate: Fraction, codec: CodecName | None, crf: int | None
+    source: PictureFormat,
+    framing: Framing,
+    rate: Fraction,
+    codec: CodecName | None,
+    crf: int | None,
 ) -> tuple[PictureFormat, Encoding]:
     """The form to work in, which may be richer than the source's, and the output's encoding."""
     for name in (codec,) if codec else ("x264", "ffv1"):
-        if form := _form_for(name, source):
+        if form := _form_for(name, source, framing.frame):
+            output = framing.output_format(form)
             quality = _DEFAULT_CRF.get(name) if crf is None else crf
-            return form, Encoding(codec=name, crf=quality, picture=form.scaled(scale), rate=rate)
+            return form, Encoding(codec=name, crf=quality, picture=output, rate=rate)
     raise BadSource(f"{codec} cannot hold its {source.pix_fmt} pictures; choose another codec")
 
 
-def _form_for(codec: CodecName, source: PictureFormat) -> PictureFormat | None:
+def _form_for(
+    codec: CodecName, source: PictureFormat, size: tuple[int, int]
+) -> PictureFormat | None:
     """The plainest form that the codec takes and that loses nothing of `source`."""
     taken = {form.name for form in av.Codec(_LIBRARIES[codec], "w").video_formats or ()}
     chromas = ["none", "420", "422", "444"]
     # Many players refuse grey H.264 and HEVC.
     least_chroma = max(chromas.index(source.chroma), codec != "ffv1" or source.alpha)
+    if codec != "ffv1":
+        # Odd sizes, which ×3 can give, leave no room for subsampled chroma.
+        least_chroma = max(least_chroma, 3 if size[1] % 2 else 2 if size[0] % 2 else 0)
     richer = (
         source.model_copy(update={"chroma": chroma, "bits": bits})
         for chroma in chromas[least_chroma:]

@@ -5,6 +5,7 @@ leaves padding in the header of a video track, so the ratio fits without moving 
 """
 
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from fractions import Fraction
@@ -18,7 +19,7 @@ _CRC, _VOID = b"\xbf", b"\xec"
 
 def set_display_aspect(path: Path, aspect: Fraction) -> None:
     """Set it for the file's one video track."""
-    aspect = aspect.limit_denominator(int(0xFFFF / max(1, aspect)))
+    aspect = aspect.limit_denominator(0xFFFF // math.ceil(aspect))
     display = b"".join(
         _element(name, value)
         for name, value in (

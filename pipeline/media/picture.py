@@ -83,9 +83,6 @@ class PictureFormat(BaseModel, frozen=True):
         left = (0.5, 0.5 / across)
         return ChromaGrid((down, across), CENTRED if self.centre_sited else left, left)
 
-    def scaled(self, scale: int) -> "PictureFormat":
-        return self.model_copy(update={"width": self.width * scale, "height": self.height * scale})
-
 
 def _chroma_of(form: av.VideoFormat) -> Chroma:
     if len(form.components) < 3:
@@ -123,7 +120,7 @@ class Converter:
                 interpolation="LANCZOS",
                 threads=1,
             )
-        return _views(frame)
+        return plane_views(frame)
 
 
 def to_picture(planes: list[np.ndarray], form: PictureFormat, device: torch.device) -> Picture:
@@ -139,14 +136,14 @@ def to_frame(picture: Picture, form: PictureFormat) -> av.VideoFrame:
     groups = (picture.luma, picture.chroma, picture.alpha)
     planes = [plane for group in groups if group is not None for plane in group]
     dtype = torch.uint8 if form.bits == 8 else torch.uint16
-    for view, plane in zip(_views(frame), planes, strict=True):
+    for view, plane in zip(plane_views(frame), planes, strict=True):
         # An odd size leaves chroma a sample too many.
         levels = plane[: view.shape[0], : view.shape[1]] * 2 ** (form.bits - 8)
         view[:] = levels.round_().clamp_(0, 2**form.bits - 1).to(dtype).cpu().numpy()
     return frame
 
 
-def _views(frame: av.VideoFrame) -> list[np.ndarray]:
+def plane_views(frame: av.VideoFrame) -> list[np.ndarray]:
     dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
     return [
         np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]

@@ -31,7 +31,8 @@ def verify(path: Path, manifest: Manifest) -> None:
                 raise BadOutput(f"frame {index} of the output is {frame.width}×{frame.height}")
             if abs(frame.time - timeline.times[index] * timeline.time_base) > _TIME_TOLERANCE_S:
                 raise BadOutput(f"frame {index} of the output is not at its time")
-            found = np.frombuffer(for_storage(thumbnail(frame)), np.uint8).astype(float)
+            small = thumbnail(manifest.framing.without_bars(frame))
+            found = np.frombuffer(for_storage(small), np.uint8).astype(float)
             if np.abs(found - expected[index]).mean() > _PICTURE_TOLERANCE:
                 raise BadOutput(f"frame {index} of the output shows another picture")
     if count != timeline.frames or decoder.damaged_packets:

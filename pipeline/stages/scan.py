@@ -17,6 +17,7 @@ from pipeline.manifest import Manifest
 from pipeline.media import thumbnails
 from pipeline.media.cuts import CutFinder, segment_starts
 from pipeline.media.encode import choose_encoding
+from pipeline.media.framing import Framing
 from pipeline.media.picture import Converter, PictureFormat, is_transparent, to_luma
 from pipeline.media.source import Decoder, open_media
 from pipeline.media.timeline import Timeline, rising_times
@@ -62,8 +63,9 @@ def _make_manifest(
     with open_media(reader) as container:
         survey = _Survey(container)
         timeline = survey.timeline()
+        framing = Framing.of(survey.picture, settings)
         picture, encoding = choose_encoding(
-            survey.picture, settings.scale, timeline.rate, settings.codec, settings.crf
+            survey.picture, framing, timeline.rate, settings.codec, settings.crf
         )
         source_suffix = PurePosixPath(job.title.name).suffix.lower()
         packaging = choose_packaging(container, encoding.codec, source_suffix, suffix)
@@ -79,7 +81,8 @@ def _make_manifest(
         damaged_packets=survey.damaged_packets,
         cuts=cuts,
         segment_starts=segment_starts(cuts, timeline.frames, SHORTEST_SEGMENT, LONGEST_SEGMENT),
-        estimate=engine.priors.estimator.estimate(sample_tiles(samples)),
+        estimate=engine.estimator.estimate(sample_tiles(samples)),
+        framing=framing,
         encoding=encoding,
         packaging=packaging.model_copy(update={"not_carried": not_carried}),
         scan_seconds=time.perf_counter() - started,

@@ -58,7 +58,7 @@ class _SegmentWork:
         self._job, self._index, self._engine = plan.job, index, engine
         self._manifest = load_manifest(plan)
         self._frames = self._manifest.segments[index]
-        self._model = engine.model(plan.job.settings)
+        self._model = engine.model(plan.job.settings, self._manifest.framing.scale)
         self._losses: list[float] = []
         self._fell_back = False
 
@@ -68,9 +68,9 @@ class _SegmentWork:
         runs = self._sample_runs(reader)
         with self._watch.stage("estimate"):
             tiles = sample_tiles([frame for run in runs for frame in run[::CLIP_FRAMES]])
-            own = self._engine.priors.estimator.estimate(tiles)
+            own = self._engine.estimator.estimate(tiles)
             estimate = pull_toward(own, self._manifest.estimate)
-            self._degradation = Degradation.of([estimate], settings.scale, device)
+            self._degradation = Degradation.of([estimate], self._model.scale, device)
         if isinstance(self._model, Trainable) and (steps := settings.recipe.steps):
             with self._watch.stage("train"):
                 rng = np.random.default_rng([settings.seed, self._frames.start])
@@ -83,7 +83,7 @@ class _SegmentWork:
 
     def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
         """Luma (T, H, W) from places spread over the segment; no run spans a cut."""
-        length = CLIP_FRAMES * self._job.settings.scale
+        length = CLIP_FRAMES * self._model.scale
         pieces = [
             shot[start : start + length]
             for shot in self._manifest.shots_within(self._frames)
@@ -118,7 +118,10 @@ class _SegmentWork:
                     if number in cuts:
                         meter.start_shot()
                     meter.add(source.luma, upscaled[:1])
-                yield to_frame(router.assemble(source, upscaled), manifest.encoding.picture)
+                picture = manifest.framing.apply(
+                    router.assemble(source, upscaled), manifest.picture
+                )
+                yield to_frame(picture, manifest.encoding.picture)
                 on_frame()
 
         with running_ahead(self._decode(reader, context), _FRAMES_AHEAD) as decoded:

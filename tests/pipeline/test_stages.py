@@ -40,7 +40,7 @@ def pending(source, dest, settings):
 
 
 def upscaled_plan(source, dest, settings, order=list):
-    (job,), engine = pending(source, dest, settings), load_engine("cpu", settings)
+    (job,), engine = pending(source, dest, settings), load_engine("cpu")
     plan = scan(job, engine)
     for index in order(plan.missing_segments()):
         upscale_segment(plan, index, engine)
@@ -79,7 +79,7 @@ def test_a_result_does_not_depend_on_what_ran_before(source, tmp_path):
 def test_no_shot_bleeds_into_the_next(tmp_path, monkeypatch):
     """Two titles differ only in their first shot, and are given one estimate."""
     settings, outputs = Settings(steps=0, codec="ffv1"), []
-    estimator = load_engine("cpu", settings).priors.estimator
+    estimator = load_engine("cpu").estimator
     fixed = estimator.estimate(pan(1, 32, 32))
     monkeypatch.setattr(estimator, "estimate", lambda tiles: fixed)
     for seed in (5, 6):
@@ -92,7 +92,7 @@ def test_no_shot_bleeds_into_the_next(tmp_path, monkeypatch):
 
 def test_resuming_redoes_only_the_missing_segments(source, folder):
     plan = upscaled_plan(source, folder, PLAIN, order=lambda missing: missing[:1])
-    assert scan(plan.job, load_engine("cpu", PLAIN)).missing_segments() == [1]
+    assert scan(plan.job, load_engine("cpu")).missing_segments() == [1]
 
 
 def test_other_settings_replace_a_titles_rows(source, folder):
@@ -135,7 +135,7 @@ def test_a_source_that_changes_under_a_run_fails(source, folder):
     plan = upscaled_plan(source, folder, PLAIN, order=lambda missing: [])
     write_video(source, pan(56, seed=9))
     with pytest.raises(BadSource, match="changed"):
-        upscale_segment(plan, 1, load_engine("cpu", PLAIN))
+        upscale_segment(plan, 1, load_engine("cpu"))
 
 
 def test_files_that_upreel_did_not_write_are_left_alone(source, folder):

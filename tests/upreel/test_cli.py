@@ -9,7 +9,7 @@ from pipeline.records import TitleRow
 from tests.footage import pan, read_frames, write_video
 from upreel.cli import app
 from upreel.console import ProgressBar
-from vsr.priors import load_priors
+from vsr.priors import load_cascade
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_train_makes_weights_that_load(upreel, tmp_path):
     write_video(tmp_path / "material/photo.png", pan(1, 256, 256), codec="png", pix_fmt="rgb24")
     (tmp_path / "material/README.md").write_text("credits")
     assert upreel("train material weights --steps 2 --estimator-steps 2").exit_code == 0
-    assert load_priors("large", 2, torch.device("cpu"), tmp_path / "weights").cascade.scale == 2
+    assert load_cascade("large", 2, torch.device("cpu"), tmp_path / "weights").scale == 2
 
 
 def test_the_bar_shows_speed_and_time_left(monkeypatch):

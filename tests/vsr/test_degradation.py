@@ -10,8 +10,8 @@ from vsr.degradation.model import Degradation, Estimate
 from vsr.degradation.tiles import sample_tiles
 
 
-def estimate_of(priors, frames):
-    return priors.estimator.estimate(sample_tiles(list(frames[:, 0])))
+def estimate_of(estimator, frames):
+    return estimator.estimate(sample_tiles(list(frames[:, 0])))
 
 
 def axes_of(estimate):
@@ -31,29 +31,29 @@ def test_kernel_axes_name_the_direction_of_a_blur():
     assert (major, minor, angle) == pytest.approx((2, 0, 45), abs=0.3)
 
 
-def test_the_estimator_finds_an_anisotropic_blur(priors):
-    found = estimate_of(priors, degraded(pan(3, 288, 288), BLURRED)[0])
+def test_the_estimator_finds_an_anisotropic_blur(estimator):
+    found = estimate_of(estimator, degraded(pan(3, 288, 288), BLURRED)[0])
     assert axes_of(found)[:2] == pytest.approx(axes_of(BLURRED)[:2], rel=0.15)
     assert axes_of(found)[2] == pytest.approx(axes_of(BLURRED)[2], abs=15)
     assert found.noise < 0.5
 
 
-def test_the_estimator_tells_noise_from_compression(priors):
+def test_the_estimator_tells_noise_from_compression(estimator):
     sharp = pan(4, 288, 288)
-    noisy, coded = (estimate_of(priors, degraded(sharp, e)[0]) for e in (NOISY, COMPRESSED))
+    noisy, coded = (estimate_of(estimator, degraded(sharp, e)[0]) for e in (NOISY, COMPRESSED))
     assert noisy.noise == pytest.approx(6, rel=0.25)
     assert noisy.compression < 1.5 < coded.compression
     assert coded.noise < 1.5
 
 
-def test_a_defocused_background_is_not_taken_for_blur(priors):
+def test_a_defocused_background_is_not_taken_for_blur(estimator):
     sharp = pan(3, 288, 288)
     sharp[:, :, 100:] = F.avg_pool2d(sharp, 9, 1, 4, count_include_pad=False)[:, :, 100:]
-    assert axes_of(estimate_of(priors, degraded(sharp, BICUBIC)[0]))[0] < 0.7
+    assert axes_of(estimate_of(estimator, degraded(sharp, BICUBIC)[0]))[0] < 0.7
 
 
-def test_tiny_and_blank_frames_can_be_estimated(priors):
-    found = estimate_of(priors, torch.full((1, 1, 16, 18), 16.0))
+def test_tiny_and_blank_frames_can_be_estimated(estimator):
+    found = estimate_of(estimator, torch.full((1, 1, 16, 18), 16.0))
     assert Degradation.of([found], 2, CPU).kernel.sum() == pytest.approx(1)
 
 

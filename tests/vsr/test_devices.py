@@ -10,7 +10,7 @@ from tests.footage import pan, psnr
 from vsr.degradation.model import Degradation
 from vsr.degradation.tiles import sample_tiles
 from vsr.models import cascade
-from vsr.priors import load_priors
+from vsr.priors import load_cascade, load_estimator
 from vsr.streaming import upscale_shot
 from vsr.training.corpus import Corpus
 from vsr.training.pretraining import Course, train_cascade, train_estimator
@@ -21,9 +21,8 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 
 def restored(device, small, size="large", steps=0):
-    priors = load_priors(size, 2, device)
-    small, model = small.to(device), priors.cascade
-    estimate = priors.estimator.estimate(sample_tiles(list(small[:, 0])))
+    small, model = small.to(device), load_cascade(size, 2, device)
+    estimate = load_estimator(device).estimate(sample_tiles(list(small[:, 0])))
     if steps:
         adapted = self_train(
             model, [small[:, 0]], estimate, steps, compress, np.random.default_rng(0)

@@ -8,7 +8,7 @@ from vsr.filters import CENTRED
 from vsr.models.base import Model, Needs
 from vsr.models.lanczos import Lanczos
 from vsr.models.mirrored import Mirrored
-from vsr.priors import load_priors
+from vsr.priors import load_cascade
 from vsr.streaming import upscale_shot
 
 
@@ -55,48 +55,48 @@ def test_a_model_can_take_chroma_too():
 def test_every_shipped_network_beats_lanczos(size, scale, estimate):
     sharp = pan(6, 144, 192)
     small, degradation = degraded(sharp, estimate, scale)
-    models = load_priors(size, scale, CPU).cascade, Lanczos(scale)
+    models = load_cascade(size, scale, CPU), Lanczos(scale)
     ours, plain = (psnr(upscaled(model, small, degradation), sharp) for model in models)
     assert ours > plain + 0.5
 
 
-def test_neighbouring_frames_add_detail(priors):
+def test_neighbouring_frames_add_detail(cascade):
     sharp = pan(9, 128, 128)
     small, degradation = degraded(sharp, BICUBIC)
-    together = upscaled(priors.cascade, small, degradation)[4]
-    alone = upscaled(priors.cascade, small[4:5], degradation)[0]
+    together = upscaled(cascade, small, degradation)[4]
+    alone = upscaled(cascade, small[4:5], degradation)[0]
     assert psnr(together, sharp[4]) > psnr(alone, sharp[4]) + 0.5
 
 
-def test_mirroring_adds_fidelity_under_a_lopsided_blur(priors):
+def test_mirroring_adds_fidelity_under_a_lopsided_blur(cascade):
     sharp = pan(24, 96, 96)
     small, degradation = degraded(sharp, BLURRED)
-    models = Mirrored(priors.cascade), priors.cascade
+    models = Mirrored(cascade), cascade
     mirrored, once = (psnr(upscaled(model, small, degradation), sharp) for model in models)
     assert mirrored > once
 
 
 @pytest.mark.parametrize("step", [(0, 0), (0.1, 0.15)])
-def test_a_long_shot_does_not_decay(priors, step):
+def test_a_long_shot_does_not_decay(cascade, step):
     sharp = pan(300, 64, 64, step=step)
     small, degradation = degraded(sharp, BICUBIC)
-    output = upscaled(priors.cascade, small, degradation)
-    fresh = upscaled(priors.cascade, small[-30:], degradation)
+    output = upscaled(cascade, small, degradation)
+    fresh = upscaled(cascade, small[-30:], degradation)
     assert psnr(output[-20:], sharp[-20:]) > psnr(fresh[-20:], sharp[-20:]) - 0.2
 
 
-def test_a_split_shot_shows_no_step(priors):
+def test_a_split_shot_shows_no_step(cascade):
     sharp = pan(30, 96, 96)
     small, degradation = degraded(sharp, NOISY)
-    whole = upscaled(priors.cascade, small, degradation)
-    second_half = upscaled(priors.cascade, small, degradation, range(15, 30))
+    whole = upscaled(cascade, small, degradation)
+    second_half = upscaled(cascade, small, degradation, range(15, 30))
     assert psnr(second_half[0], sharp[15]) == pytest.approx(psnr(whole[15], sharp[15]), abs=0.1)
 
 
-def test_tiles_leave_no_seam(priors):
+def test_tiles_leave_no_seam(cascade):
     small, degradation = degraded(pan(4, 250, 330), BICUBIC)
-    whole = upscaled(priors.cascade, small, degradation)
-    tiled = upscaled(priors.cascade, small, degradation, tile_px=6000)
+    whole = upscaled(cascade, small, degradation)
+    tiled = upscaled(cascade, small, degradation, tile_px=6000)
     assert not torch.equal(tiled, whole)
     assert (tiled - whole).abs().mean((0, 1)).max() < 0.6
 

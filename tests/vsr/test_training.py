@@ -53,21 +53,21 @@ def test_self_training_teaches_a_network_that_knows_nothing():
     assert after > before + 0.02
 
 
-def test_self_training_is_seeded_and_leaves_the_prior_alone(priors):
+def test_self_training_is_seeded_and_leaves_the_prior_alone(cascade):
     def weights(model):
         return torch.nn.utils.parameters_to_vector(model.parameters())
 
-    shot, original = pan(6), weights(priors.cascade)
-    first, again, other = (weights(adapt(priors.cascade, shot, 3, s).model) for s in (0, 0, 1))
+    shot, original = pan(6), weights(cascade)
+    first, again, other = (weights(adapt(cascade, shot, 3, s).model) for s in (0, 0, 1))
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
-    assert torch.equal(weights(priors.cascade), original)
+    assert torch.equal(weights(cascade), original)
 
 
-def test_training_that_diverges_falls_back_to_the_prior(priors):
-    adapted = adapt(priors.cascade, torch.full((3, 64, 64), torch.nan), 2)
+def test_training_that_diverges_falls_back_to_the_prior(cascade):
+    adapted = adapt(cascade, torch.full((3, 64, 64), torch.nan), 2)
     assert adapted.diverged
-    assert adapted.model is priors.cascade
+    assert adapted.model is cascade
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Scoring upscalers on degraded copies of sharp footage."""
