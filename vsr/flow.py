@@ -4,6 +4,8 @@ A flow is (N, 2, h, w): x then y, in pixels of the frames that it was measured o
 grid that covers them. It says where in the other frame each place of this frame is found.
 """
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -17,19 +19,22 @@ _DAMPING = 0.3  # squared gradient below which a place keeps the coarser level's
 _OUTLIER_VARIANCE = 40.0
 
 
-def estimate_flow(frames: Tensor, others: Tensor) -> Tensor:
-    """Flow from frames (N, 1, H, W) to as many others."""
-    count = len(frames)
-    levels = [smooth(torch.cat([frames, others]))]
+def estimate_flow(frames: Tensor, precise: bool = True) -> Tensor:
+    """For clips (T, B, H, W), the flow from each frame but the first to the one before it.
+
+    The result has (T - 1) · B flows. Unless `precise`, it is not refined at full resolution.
+    """
+    clips = frames.shape[1]
+    levels = [smooth(frames.flatten(0, 1)[:, None])]
     while len(levels) < 2 or min(levels[-1].shape[-2:]) >= 2 * _COARSEST_PX:
         halved = halve(levels[-1])
         levels.append(halved if len(levels) == 1 else smooth(halved))
 
     # Until the end, flow is in the units of `grid_sample`, which all levels share.
-    flow = frames.new_zeros(count, 2, 1, 1)
-    for depth, level in reversed(list(enumerate(levels))):
+    flow = frames.new_zeros(len(levels[0]) - clips, 2, 1, 1)
+    for depth, level in reversed(list(enumerate(levels))[not precise :]):
         rounds = (1, 2)[depth] if depth < 2 else 3
-        flow = _refine(level[:count], level[count:], flow, rounds, poolings=1 if depth else 2)
+        flow = _refine(level[clips:], level[:-clips], flow, rounds, poolings=1 if depth else 2)
     return flow * _half_size(frames)
 
 
@@ -45,8 +50,8 @@ def warp(frames: Tensor, flow: Tensor) -> Tensor:
     return _sample(frames, _identity(frames) + _resize(unit, frames))
 
 
-def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int) -> Tensor:
-    """Bicubic `warp` of pictures (N, 1, H, W), into phases (N, scale², H / scale, W / scale)."""
+def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int, precise: bool = True) -> Tensor:
+    """`warp` pictures (N, 1, H, W) into phases (N, scale², h, w); if `precise`, bicubically."""
     count, _, height, width = pictures.shape
     rows, columns = height // scale, width // scale
     unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
@@ -55,7 +60,8 @@ def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int) -> Tensor:
     steps = torch.arange(scale, device=flow.device) - (scale - 1) / 2
     offsets = torch.cartesian_prod(steps, steps).flip(1).T / _half_size(pictures).view(2, 1)
     grid = (centres[:, :, None] + offsets[:, :, None, None]).flatten(2, 3).permute(0, 2, 3, 1)
-    warped = F.grid_sample(pictures, grid, "bicubic", "border", align_corners=False)
+    mode = "bicubic" if precise else "bilinear"
+    warped = F.grid_sample(pictures, grid, mode, "border", align_corners=False)
     return warped.view(count, -1, rows, columns)
 
 
@@ -97,10 +103,15 @@ def _sample(x: Tensor, places: Tensor) -> Tensor:
 
 
 def _half_size(like: Tensor) -> Tensor:
-    height, width = like.shape[-2:]
-    return like.new_tensor([width / 2, height / 2]).view(1, 2, 1, 1)
+    return _grid_of(*like.shape[-2:], like.device)[0]
 
 
 def _identity(like: Tensor) -> Tensor:
-    y, x = ((2 * torch.arange(n, device=like.device) + 1) / n - 1 for n in like.shape[-2:])
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]
+    return _grid_of(*like.shape[-2:], like.device)[1]
+
+
+@lru_cache(maxsize=64)
+def _grid_of(height: int, width: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in (height, width))
+    half_size = x.new_tensor([width / 2, height / 2]).view(1, 2, 1, 1)
+    return half_size, torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]

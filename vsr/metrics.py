@@ -8,7 +8,7 @@ from vsr.degradation.model import blur_margin, downscale, pad_edges
 from vsr.filters import enlarge, fold_filter, lanczos_filter
 from vsr.scores import inside, psnr_db
 
-_WINDOW = (144, 256)  # input pixels in the middle of the frame; the whole would cost too much
+_WINDOW = (120, 152)  # input pixels in the middle of the frame; the whole would cost too much
 _BATCH = 16
 _RIM = 4  # input pixels of the window's edge, where blurring and warping lack their context
 
@@ -62,7 +62,7 @@ class FrameMeter:
     def _warp_error(self, sources: Tensor, outputs: Tensor) -> list[float | None]:
         if len(sources) < 2:
             return []
-        moved = flow.warp(outputs[:-1], flow.estimate_flow(sources[1:], sources[:-1]))
+        moved = flow.warp(outputs[:-1], flow.estimate_flow(sources, precise=False))
         difference = inside(moved - outputs[1:], _RIM * self._scale)
         return list(difference.abs().mean((1, 2, 3)).tolist())
 

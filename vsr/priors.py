@@ -23,7 +23,13 @@ def cascade_shape(size: NetworkSize, scale: int) -> CascadeShape:
     """The shape that training starts from. Larger scales have more phases to put out."""
     extra = 0 if scale == 2 else 16
     if size == "small":
-        return CascadeShape(scale, 16 + extra, backward_dilations=(), forward_dilations=(1, 2, 1))
+        return CascadeShape(
+            scale,
+            16 + extra,
+            backward_dilations=(),
+            forward_dilations=(1, 2, 1),
+            precise_motion=False,
+        )
     return CascadeShape(scale, 32 + extra)
 
 

@@ -33,7 +33,7 @@ def flow_error_px(output: Tensor, truth: Tensor, *, border_px: int) -> Tensor:
     def motion(frames: Tensor) -> Tensor:
         frames = inside(frames, border_px)
         height, width = (n // flow.SIZE_MULTIPLE * flow.SIZE_MULTIPLE for n in frames.shape[-2:])
-        return flow.estimate_flow(frames[1:, :, :height, :width], frames[:-1, :, :height, :width])
+        return flow.estimate_flow(frames[..., :height, :width])
 
     return (motion(output) - motion(truth)).norm(dim=1).mean((1, 2))
 

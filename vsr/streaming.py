@@ -11,7 +11,7 @@ from vsr.models.base import Model
 from vsr.tiling import TiledModel
 
 # Longer windows look ahead less often, but a window's features are all held at once.
-_WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 20, 8, 40_000_000
+_WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 17, 8, 40_000_000
 _TILE_PX = {"cpu": 600_000, "cuda": 9_000_000}
 
 
@@ -35,4 +35,5 @@ def upscale_shot(
         held, held_from = held[stale:], held_from + stale
         with torch.inference_mode():
             pictures = tiled.upscale(torch.stack(held), range(start - held_from, stop - held_from))
-        yield from pictures
+        while pictures:
+            yield pictures.popleft()

@@ -1,8 +1,9 @@
 """Running a model on a window of frames of any size, in tiles where they are too large."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 import torch
 from torch import Tensor
@@ -35,7 +36,7 @@ class TiledModel:
         self._model, self._degradation, self._tile_px = model, degradation, tile_px
         self._states: dict[int, State] = {}
 
-    def upscale(self, frames: Tensor, wanted: range) -> Tensor:
+    def upscale(self, frames: Tensor, wanted: range) -> deque[Tensor]:
         """The `wanted` frames of (T, C, H, W). Running out of memory leads to smaller tiles."""
         while True:
             try:
@@ -46,25 +47,31 @@ class TiledModel:
                 if self._tile_px < _SMALLEST_TILE_PX:
                     raise
 
-    def _upscale(self, frames: Tensor, wanted: range) -> Tensor:
+    def _upscale(self, frames: Tensor, wanted: range) -> deque[Tensor]:
         needs, scale = self._model.needs, self._model.scale
         _, planes, height, width = frames.shape
         # A fresh state first runs over the earlier frames, so that its start does not show.
         warm_up = 0 if self._states else min(wanted.start, needs.lead_in)
         first = max(0, wanted.start - warm_up - needs.past)
         computed = range(wanted.start - warm_up - first, wanted.stop - first)
-        output = frames.new_empty(len(wanted), planes, height * scale, width * scale)
-        for number, (rows, columns) in enumerate(self._tiles(height, width)):
+        outputs: deque[Tensor] = deque()
+        tiles = self._tiles(height, width)
+        for number, (rows, columns) in enumerate(tiles):
             tile = frames[first:, :, rows.given, columns.given]
             below, beside = (-size % needs.size_multiple for size in tile.shape[2:])
             tile = F.pad(tile, (0, beside, 0, below), mode="replicate")[None]
             state = self._states.setdefault(number, {})
             (ys, tile_ys), (xs, tile_xs) = rows.places(scale), columns.places(scale)
             pictures = self._model(tile, computed, self._degradation, state)
-            for index, picture in enumerate(pictures, -warm_up):
-                if index >= 0:
-                    output[index, :, ys, xs] = picture[0, :, tile_ys, tile_xs]
-        return output
+            for index, picture in enumerate(islice(pictures, warm_up, None)):
+                kept = picture[0, :, tile_ys, tile_xs]
+                if len(tiles) == 1:
+                    outputs.append(kept)
+                    continue
+                if not number:
+                    outputs.append(kept.new_empty(planes, height * scale, width * scale))
+                outputs[index][:, ys, xs] = kept
+        return outputs
 
     def _tiles(self, height: int, width: int) -> list[tuple[_Span, _Span]]:
         count = math.ceil(height * width / self._tile_px)

@@ -34,7 +34,7 @@ from vsr.degradation.tiles import sample_tiles
 from vsr.models.base import Trainable
 from vsr.models.mirrored import Mirrored
 from vsr.streaming import upscale_shot
-from vsr.training.self_training import CLIP_FRAMES, self_train
+from vsr.training.self_training import RUN_FRAMES, self_train
 
 _STUDIED_RUNS = 4
 _FRAMES_AHEAD = 8
@@ -67,7 +67,7 @@ class _SegmentWork:
         settings, device = self._job.settings, self._engine.device
         runs = self._sample_runs(reader)
         with self._watch.stage("estimate"):
-            tiles = sample_tiles([frame for run in runs for frame in run[::CLIP_FRAMES]])
+            tiles = sample_tiles([frame for run in runs for frame in run[::4]])
             own = self._engine.estimator.estimate(tiles)
             estimate = pull_toward(own, self._manifest.estimate)
             self._degradation = Degradation.of([estimate], self._model.scale, device)
@@ -83,7 +83,7 @@ class _SegmentWork:
 
     def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
         """Luma (T, H, W) from places spread over the segment; no run spans a cut."""
-        length = CLIP_FRAMES * self._model.scale
+        length = RUN_FRAMES
         pieces = [
             shot[start : start + length]
             for shot in self._manifest.shots_within(self._frames)

@@ -7,6 +7,7 @@ phases, (B, scale², H, W), in units of `_LEVEL`.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
@@ -35,6 +36,8 @@ class CascadeShape:
     backward_dilations: tuple[int, ...] = (2, 1)
     """One for each layer. With none, there is no backward pass."""
     forward_dilations: tuple[int, ...] = (1, 2, 1, 1)
+    precise_motion: bool = True
+    """Whether flow is refined at full resolution, and followed bicubically."""
 
 
 class Refiner(nn.Module):
@@ -60,19 +63,21 @@ class Refiner(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Improve `current`, given its `aligned` neighbour and the input `frame`."""
         # The network sees only differences, which reduced precision holds without loss.
-        level = smooth(smooth(frame))
-        change = (aligned - current).mul_(2).clamp_(-_MAX_CHANGE, _MAX_CHANGE)
-        mismatch = change.abs().mean(1, keepdim=True)
-        inputs = torch.cat([current - level, change, frame - level, mismatch], 1)
-        features = self.head(side_by_side(inputs, fast_dtype(frame.device)), blend)
+        level, dtype = smooth(smooth(frame)), fast_dtype(frame.device)
+        change = (aligned - current).to(dtype).mul_(2).clamp_(-_MAX_CHANGE, _MAX_CHANGE)
+        mismatch = reduce(torch.add, change.abs().split(1, 1)) / change.shape[1]
+        inputs = [(current - level).to(dtype), change, (frame - level).to(dtype), mismatch]
+        features = self.head(
+            side_by_side(torch.cat(inputs, 1)), blend, relu=earlier_features is None
+        )
         if earlier_features is not None:
-            features += earlier_features
-        features.relu_()
+            features = features.add_(earlier_features).relu_()
         for layer in self.body:
-            features = layer(features, blend).relu_()
-        output = self.tail(features, blend).contiguous().to(current.dtype)
+            features = layer(features, blend, relu=True)
+        output = self.tail(features, blend, relu=False).contiguous()
         detail, gate = output.view(len(frame), 2, *current.shape[1:]).unbind(1)
-        return current.add(torch.addcmul(detail, gate.sigmoid(), change), alpha=0.5), features
+        step = torch.addcmul(detail, gate.sigmoid(), change).to(current.dtype)
+        return current.add(step, alpha=0.5), features
 
 
 class Cascade(Trainable):
@@ -135,9 +140,10 @@ class Cascade(Trainable):
         """Leave each wanted picture in `state`, and yield what the passes were given for it."""
         if "filter" not in state:
             state["filter"] = fold_filter(restoring_filter(degradation, self.scale))
+        precise = self.shape.precise_motion
         facts = _facts(degradation, self.scale)
         blend = self.choose_experts(facts)
-        flows = _flows_to_previous(frames)
+        flows = _flows_to_previous(frames, precise)
 
         drafts: list[tuple[Tensor, Tensor | None, Lesson]] = []
         picture = None
@@ -148,7 +154,7 @@ class Cascade(Trainable):
             if self.backward_pass:
                 if picture is not None:
                     to_next = flow.reverse_flow(flows[index])
-                    aligned = flow.warp_to_phases(picture, to_next, self.scale)
+                    aligned = flow.warp_to_phases(picture, to_next, self.scale, precise)
                 draft, features = self.backward_pass(filtered, aligned, frame, blend)
                 picture = interleave(draft)
             if index in wanted:
@@ -159,23 +165,25 @@ class Cascade(Trainable):
             draft, features, given = drafts.pop()
             aligned = draft
             if has_previous := index > 0 and "picture" in state:
-                aligned = flow.warp_to_phases(state["picture"], flows[index - 1], self.scale)
+                aligned = flow.warp_to_phases(
+                    state["picture"], flows[index - 1], self.scale, precise
+                )
             final, _ = self.forward_pass(draft, aligned, given["frame"], blend, features)
             state["picture"] = interleave(final)
             flag = torch.full((len(frames), 1, 1, 1), has_previous, device=frames.device)
             yield {**given, "previous": aligned, "has_previous": flag}
 
 
-def _flows_to_previous(frames: Tensor) -> list[Tensor]:
+def _flows_to_previous(frames: Tensor, precise: bool) -> list[Tensor]:
     """For each frame of (B, T, 1, H, W) but the first, its flow to the one before."""
     clips, length, _, height, width = frames.shape
-    by_time = frames.transpose(0, 1)
+    by_time = frames[:, :, 0].transpose(0, 1)
     # Enough frames at once to hide each operation's overhead, few enough to stay in cache.
     together = max(1, 1_000_000 // (clips * height * width))
     flows: list[Tensor] = []
     for first in range(0, length - 1, together):
         run = by_time[first : first + together + 1]
-        flows += flow.estimate_flow(run[1:].flatten(0, 1), run[:-1].flatten(0, 1)).split(clips)
+        flows += flow.estimate_flow(run, precise).split(clips)
     return flows
 
 

@@ -25,20 +25,18 @@ def fit(
     network: nn.Module,
     losses: Callable[[Lesson], dict[str, Tensor]],
     lessons: Iterator[Lesson],
-    optimizer: torch.optim.Optimizer,
+    descend: Callable[[float], None],
     schedule: Schedule,
     steps: range,
 ) -> list[float]:
-    """Take `steps` of the schedule, and return the loss at each."""
+    """Take `steps` of the schedule, and return the loss at each. `descend` is given the rate."""
     history = []
     for step in steps:
-        for group in optimizer.param_groups:
-            group["lr"] = schedule.rate(step)
         loss = torch.stack(list(losses(next(lessons)).values())).sum()
-        optimizer.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
+        descend(schedule.rate(step))
         # Reading a loss makes a GPU finish its queue, so they are all read at the end.
         history.append(loss.detach())
     return [float(loss) for loss in history]

@@ -80,20 +80,20 @@ def _train(
     """Each stretch between checkpoints has its own seed, so resuming changes nothing."""
     checkpoint = weights.with_suffix(f".seed{course.seed}-steps{course.steps}.checkpoint")
     schedule = Schedule(course.steps, peak=1.5e-3)
-    optimizer, done = Soap(network.parameters(), schedule.peak), 0
+    optimizer, done = Soap(network.parameters()), 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=course.device)
         network.load_state_dict(saved["network"])
-        optimizer.load_state_dict(saved["optimizer"])
+        optimizer.state = saved["optimizer"]
         done = saved["done"]
 
     while done < course.steps:
         steps = range(done, min(course.steps, done + _STEPS_PER_CHECKPOINT))
         stretch = lessons(done, np.random.default_rng([course.seed, done]))
-        history = fit(network, losses, stretch, optimizer, schedule, steps)
+        history = fit(network, losses, stretch, optimizer.step, schedule, steps)
         done = steps.stop
         unfinished = checkpoint.with_suffix(".partial")
-        state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "done": done}
+        state = {"network": network.state_dict(), "optimizer": optimizer.state, "done": done}
         torch.save(state, unfinished)
         unfinished.replace(checkpoint)
         course.report(done, statistics.fmean(history))

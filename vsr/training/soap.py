@@ -14,17 +14,17 @@ _MOMENTUM, _MEMORY = 0.9, 0.98
 _STEPS_PER_TURN = 20
 
 
-class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
-        super().__init__(parameters, {"lr": lr})
+class Soap:
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self._parameters = list(parameters)
+        self.state: list[dict[str, Any]] = [{} for _ in self._parameters]
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                gradient = parameter.grad.reshape(len(parameter), -1)
-                direction = _direction(gradient, self.state[parameter])
-                parameter.sub_(direction.view_as(parameter), alpha=group["lr"])
+    def step(self, rate: float) -> None:
+        for parameter, state in zip(self._parameters, self.state, strict=True):
+            assert parameter.grad is not None
+            direction = _direction(parameter.grad.reshape(len(parameter), -1), state)
+            parameter.sub_(direction.view_as(parameter), alpha=rate)
 
 
 def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
