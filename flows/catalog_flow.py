@@ -62,7 +62,7 @@ def upscale_catalog(
             progress = attendance.get().progress
             progress.started({job.title.name: job.title.entry.size for job in backlog.jobs})
             with (
-                connected_ray(compute.ray_address),
+                connected_ray(compute.cluster_address),
                 WorkerPool(compute, progress.advanced) as pool,
             ):
                 rows = _work_through(backlog.jobs, pool)

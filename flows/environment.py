@@ -18,6 +18,11 @@ def stay_quiet() -> None:
     """Call before importing either library. The user's own settings win."""
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
+    # A proxy could not reach the services that a run starts on loopback.
+    for name in ("NO_PROXY", "no_proxy"):
+        listed = os.environ.get(name) or os.environ.get(name.swapcase(), "")
+        if listed != "*" and "127.0.0.1" not in listed:
+            os.environ[name] = f"{listed},127.0.0.1".lstrip(",")
 
 
 def keep_ray_on_loopback() -> None:

@@ -28,14 +28,14 @@ def run_catalog(
     store = open_store(dest)
     if mock_s3 and not isinstance(store, FolderStore):
         raise UsageError("--mock-s3 copies its results to a folder, so DEST must be one")
-    if mock_s3 and compute.ray_address:
+    if mock_s3 and compute.cluster_address:
         raise UsageError("--mock-s3 serves this machine only, so it cannot go with --ray-address")
     # This finds a wrong source or destination, or that all is done, before any service starts.
     backlog = find_backlog(source, store, settings, overwrite)
     rebuild_summaries(store)
     if not backlog.jobs:
         return backlog.summary([])
-    if not compute.ray_address:
+    if not compute.cluster_address:
         keep_ray_on_loopback()
 
     with ExitStack() as services:
@@ -47,7 +47,7 @@ def run_catalog(
 
         if not logger.isEnabledFor(logging.INFO):
             logging.getLogger("prefect").setLevel(logging.CRITICAL)
-        services.enter_context(connected_ray(compute.ray_address))
+        services.enter_context(connected_ray(compute.cluster_address))
         mock = services.enter_context(mock_bucket()) if mock_s3 else None
         services.callback(attendance.reset, attendance.set(Attendance(progress, mock)))
         wait_for_prefect()

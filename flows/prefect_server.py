@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from threading import Thread
 
 from pipeline.errors import UpreelError
@@ -20,10 +21,10 @@ _START_LIMIT_S = 300
 @contextmanager
 def local_prefect() -> Iterator[Callable[[], None]]:
     """Start the server, and give a function that waits until it answers."""
-    import httpx
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    if get_current_settings().api.url:
+    if configured := get_current_settings().api.url:
+        _check_answers(configured, "no Prefect server answers at the configured PREFECT_API_URL")
         yield lambda: None
         return
 
@@ -49,17 +50,22 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                 start_new_session=True,
             )
 
-        def wait_until_ready() -> None:
-            try:
-                httpx.get(f"{url}/health", timeout=_START_LIMIT_S, trust_env=False)
-            except httpx.TransportError as error:
-                raise UpreelError("Prefect's server did not start; --verbose shows why") from error
-
         with server, temporary_settings({PREFECT_API_URL: url}):
             try:
-                yield wait_until_ready
+                yield partial(
+                    _check_answers, url, "Prefect's server did not start; --verbose shows why"
+                )
             finally:
                 server.kill()
+
+
+def _check_answers(url: str, complaint: str) -> None:
+    import httpx
+
+    try:
+        httpx.get(f"{url}/health", timeout=_START_LIMIT_S)
+    except httpx.TransportError as error:
+        raise UpreelError(complaint) from error
 
 
 def _serve(listener: socket.socket) -> None:

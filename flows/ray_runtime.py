@@ -6,10 +6,11 @@ import secrets
 import site
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
 
 from flows.environment import environment
@@ -30,7 +31,7 @@ def connected_ray(address: str | None) -> Iterator[None]:
         "logging_level": logging.INFO if verbose else logging.ERROR,
     }
     with ExitStack() as stack:
-        if address := address or os.environ.get("RAY_ADDRESS"):
+        if address:
             stack.callback(ray.shutdown)
             try:
                 ray.init(address, **logs)
@@ -39,7 +40,7 @@ def connected_ray(address: str | None) -> Iterator[None]:
         else:
             # Ray's sockets lie in this folder, and their paths must be short.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="upreel-", dir="/tmp"))
-            stack.callback(ray.shutdown)
+            stack.callback(_stop_local, folder)
             _start_local(Path(folder), logs)
         yield
 
@@ -59,3 +60,18 @@ def _start_local(folder: Path, logs: dict[str, Any]) -> None:
             _temp_dir=str(folder),
             **logs,
         )
+
+
+def _stop_local(folder: str) -> None:
+    """`ray.shutdown` can leave agents behind, above all while Ray is still starting."""
+    started = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if folder in " ".join(child.cmdline()):
+                started += [child, *child.children(recursive=True)]
+    try:
+        ray.shutdown()
+    finally:
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()

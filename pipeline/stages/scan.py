@@ -69,7 +69,7 @@ def _make_manifest(
         )
         source_suffix = PurePosixPath(job.title.name).suffix.lower()
         packaging = choose_packaging(container, encoding.codec, source_suffix, suffix)
-    not_carried = packaging.not_carried + sorted(survey.lost_side_data)
+    not_carried = packaging.not_carried + sorted(survey.not_carried)
 
     converter = Converter(picture)
     samples = [to_luma(converter.planes(frame), picture) for frame in survey.samples]
@@ -99,7 +99,7 @@ class _Survey:
             _check_size(self._stream.width, self._stream.height)
         self.cut_finder = CutFinder()
         self.samples: list[av.VideoFrame] = []
-        self.lost_side_data: set[str] = set()
+        self.not_carried: set[str] = set()
         self._stamps: list[int | None] = []
         self._keyframes: list[int] = []
         self._checksums: list[int] = []
@@ -131,7 +131,9 @@ class _Survey:
         if index % self._sample_spacing == 0:
             self.samples.append(frame)
             kinds = (kind.name for kind in frame.side_data.keys())  # noqa: SIM118
-            self.lost_side_data.update(filter(None, map(_LOST_SIDE_DATA.get, kinds)))
+            self.not_carried.update(filter(None, map(_LOST_SIDE_DATA.get, kinds)))
+            if frame.interlaced_frame:
+                self.not_carried.add("interlacing (the fields are upscaled woven together)")
             if len(self.samples) == _SAMPLED_FRAMES:
                 self.samples, self._sample_spacing = self.samples[::2], self._sample_spacing * 2
 
