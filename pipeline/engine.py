@@ -31,7 +31,11 @@ class Engine:
 
 @cache
 def load_engine(device: Device) -> Engine:
+    return Engine(claim_device(device))
+
+
+def claim_device(device: Device) -> torch.device:
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError("--device cuda: PyTorch finds no CUDA device here")
     keep_freed_memory()
-    return Engine(pick_device(device))
+    return pick_device(device)

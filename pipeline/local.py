@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from pathlib import Path
 from threading import Event
 
+import av
 import torch
 
 from pipeline.catalog import Title
@@ -68,6 +69,8 @@ def upscale_file(
             receipt = assemble(plan, folder, output.name)
         except (BadSource, BadOutput) as error:
             raise type(error)(f"{source}: {error}") from error
+        except av.FFmpegError as error:
+            raise BadOutput(f"{source}: cannot be encoded: {error.strerror}") from error
     progress.finished(job.title.name, receipt.title)
     return receipt
 

@@ -17,7 +17,7 @@ Track = Literal["bicubic", "blind", "codec", "noisy"]
 """The degradations that an evaluation can apply."""
 Device = Literal["auto", "cpu", "cuda"]
 
-_LARGEST_SIDE_PX = 16384
+LARGEST_SIDE_PX = 16384
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     """Everything that decides an output's pixels. None leaves the choice to upreel."""
 
     scale: Scale = 2
-    height: Annotated[int, Field(ge=32, le=_LARGEST_SIDE_PX, multiple_of=2)] | None = None
+    height: Annotated[int, Field(ge=32, le=LARGEST_SIDE_PX, multiple_of=2)] | None = None
     size: str | None = None
     """`WIDTHxHEIGHT`."""
     preset: Preset = "balanced"
@@ -57,10 +57,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
             return None
         match = re.fullmatch(r"\s*(\d+)\s*[xX×:*]\s*(\d+)\s*", size)
         sides = [int(side) for side in match.groups()] if match else []
-        if not sides or any(side % 2 or not 32 <= side <= _LARGEST_SIDE_PX for side in sides):
-            raise ValueError(
-                f"give two even numbers from 32 to {_LARGEST_SIDE_PX}, as in 1920x1080"
-            )
+        if not sides or any(side % 2 or not 32 <= side <= LARGEST_SIDE_PX for side in sides):
+            raise ValueError(f"give two even numbers from 32 to {LARGEST_SIDE_PX}, as in 1920x1080")
         return "{}x{}".format(*sides)
 
     @model_validator(mode="after")

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from pipeline.engine import claim_device
 from pipeline.material import read_material
 from pipeline.media.roundtrip import compress
+from pipeline.settings import Device
 from vsr.priors import NetworkSize
-from vsr.runtime import keep_freed_memory, pick_device
 from vsr.training.corpus import Corpus
 from vsr.training.pretraining import Course, train_cascade, train_estimator
 
@@ -21,12 +22,11 @@ def train(
     steps: int,
     estimator_steps: int,
     seed: int,
-    device: str,
+    device: Device,
     report: Callable[[str, int, float], None],
 ) -> list[Path]:
     """Train each network that has steps to take, and return the files written."""
-    keep_freed_memory()
-    where = pick_device(device)
+    where = claim_device(device)
     corpus = Corpus(read_material(material), where, seed)
     folder.mkdir(parents=True, exist_ok=True)
     trainers: dict[str, tuple[Callable[[Course], Path], int]] = {

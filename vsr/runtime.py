@@ -13,6 +13,9 @@ def pick_device(name: str) -> torch.device:
     """`auto` is CUDA where there is one."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda":
+        # The restoring filter's large taps nearly cancel, which TF32 would turn into a bias.
+        torch.backends.cudnn.allow_tf32 = False
     return torch.device(name)
 
 

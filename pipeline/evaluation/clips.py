@@ -24,12 +24,13 @@ _SMALLEST_INPUT_PX, _CODEC_CRF, _NOISE = 16, 26, 5.0
 
 
 def read_pictures(store: Store, key: str) -> Iterator[tuple[Picture, PictureFormat]]:
-    """Every frame, as 4:2:0."""
+    """Every frame, as 4:2:0 of at most 10 bits."""
     with store.open(key) as reader, open_media(reader) as container:
         decoder, converter = Decoder(container), None
         for frame in decoder.frames():
             if converter is None:
-                form = PictureFormat.of(frame, decoder.stream).model_copy(update={"chroma": "420"})
+                form = PictureFormat.of(frame, decoder.stream)
+                form = form.model_copy(update={"chroma": "420", "bits": min(10, form.bits)})
                 converter = Converter(form)
             yield to_picture(converter.planes(frame), form, _CPU), form
 

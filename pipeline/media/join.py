@@ -15,7 +15,6 @@ from pipeline.media.encode import describe_picture
 from pipeline.media.matroska import set_display_aspect
 from pipeline.media.signature import sign
 from pipeline.media.source import open_media, picture_stream
-from pipeline.media.timeline import Timeline
 from pipeline.media.tracks import MUXERS, TrackCopier
 
 _REORDER_DELAY = {"x264": 2, "x265": 2}  # frames by which decoding may have to run ahead
@@ -62,8 +61,7 @@ def join(
         output.set_chapters(source.chapters())
 
         tracks = TrackCopier(source, output, packaging)
-        delay = _REORDER_DELAY.get(encoding.codec, 0)
-        pictures = _timed_packets(chain([first], parts), video, manifest.timeline, delay)
+        pictures = _timed_packets(chain([first], parts), video, manifest)
         for packet in heapq.merge(pictures, tracks.packets(), key=_decoding_time):
             output.mux(packet)
     if muxer == "matroska":
@@ -76,20 +74,21 @@ def _decoding_time(packet: "av.Packet[av.stream.Stream]") -> float:
 
 
 def _timed_packets(
-    parts: Iterator[InputContainer], video: av.VideoStream, timeline: Timeline, delay: int
+    parts: Iterator[InputContainer], video: av.VideoStream, manifest: Manifest
 ) -> Iterator["av.Packet[av.stream.Stream]"]:
+    timeline, delay = manifest.timeline, _REORDER_DELAY.get(manifest.encoding.codec, 0)
     times, header, done = timeline.times, video.codec_context.extradata, 0
     for part in parts:
         stream = part.streams.video[0]
         # Packets under another header would decode to garbage, with no error.
         if stream.codec_context.extradata != header:
             raise BadOutput(f"the segment at frame {done} has another encoder set-up")
-        packets = [packet for packet in part.demux(stream) if packet.size]
-        shown = {pts: done + rank for rank, pts in enumerate(sorted(p.pts or 0 for p in packets))}
-        if done + len(packets) > timeline.frames:
-            raise BadOutput("its segments hold more frames than its source")
-        for packet in packets:
-            frame, ahead = shown[packet.pts or 0], done - delay
+        first = done
+        for packet in (packet for packet in part.demux(stream) if packet.size):
+            frame = first + round((packet.pts or 0) * packet.time_base * manifest.encoding.rate)
+            if max(frame, done) >= timeline.frames:
+                raise BadOutput("its segments hold more frames than its source")
+            ahead = done - delay
             packet.time_base, packet.stream = timeline.time_base, video
             packet.pts, packet.duration = times[frame], times[frame + 1] - times[frame]
             packet.dts = times[ahead] if ahead >= 0 else times[0] + ahead * (times[1] - times[0])

@@ -22,6 +22,7 @@ from pipeline.media.picture import Converter, PictureFormat, is_transparent, to_
 from pipeline.media.source import Decoder, open_media
 from pipeline.media.timeline import Timeline, rising_times
 from pipeline.media.tracks import Suffix, choose_packaging
+from pipeline.settings import LARGEST_SIDE_PX
 from vsr.degradation.tiles import sample_tiles
 
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 25, 300
@@ -64,6 +65,8 @@ def _make_manifest(
         survey = _Survey(container)
         timeline = survey.timeline()
         framing = Framing.of(survey.picture, settings)
+        if max(framing.frame) > LARGEST_SIDE_PX:
+            raise BadSource(f"its output would be over {LARGEST_SIDE_PX} pixels along a side")
         picture, encoding = choose_encoding(
             survey.picture, framing, timeline.rate, settings.codec, settings.crf
         )

@@ -50,7 +50,7 @@ def test_self_training_teaches_a_network_that_knows_nothing():
         psnr(torch.cat(list(upscale_shot(model, small, range(10), degradation))), sharp)
         for model in (blank, adapt(blank, small[:, 0], 60).model)
     )
-    assert after > before + 0.02
+    assert after > before + 0.05
 
 
 def test_self_training_is_seeded_and_leaves_the_prior_alone(cascade):
