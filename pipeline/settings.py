@@ -32,7 +32,7 @@ class Recipe:
 RECIPES: dict[Preset, Recipe] = {
     "fast": Recipe("small", steps=8),
     "balanced": Recipe("large", steps=24),
-    "best": Recipe("large", steps=160, mirrored=True),
+    "best": Recipe("large", steps=120, mirrored=True),
 }
 
 
