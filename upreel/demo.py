@@ -11,6 +11,7 @@ import torch
 from pipeline.backlog import Summary
 from pipeline.compute import Compute
 from pipeline.media.picture import Converter, PictureFormat, to_picture
+from pipeline.media.roundtrip import X264_REPEATABLE
 from pipeline.media.signature import check_replaceable, sign
 from pipeline.progress import Progress
 from pipeline.settings import Settings
@@ -56,7 +57,7 @@ class Demo:
         check_replaceable(self._store, key)
         pictures = [av.VideoFrame.from_ndarray(frame, "rgb24") for frame in frames]
         with self._store.writing(key) as path, av.open(f"file:{path}", "w", "mp4") as output:
-            options = {"crf": str(crf), "preset": "veryfast"}
+            options = {"crf": str(crf), "preset": "veryfast", "x264-params": X264_REPEATABLE}
             video = output.add_stream("libx264", demo_footage.RATE, options)
             audio = output.add_stream("aac", demo_footage.SAMPLE_RATE, layout="mono")
             assert isinstance(video, av.VideoStream)

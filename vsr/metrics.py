@@ -62,7 +62,7 @@ class FrameMeter:
     def _warp_error(self, sources: Tensor, outputs: Tensor) -> list[float | None]:
         if len(sources) < 2:
             return []
-        moved = flow.warp(outputs[:-1], flow.estimate_flow(sources, precise=False))
+        moved = flow.warp(outputs[:-1], flow.estimate_flow(sources))
         difference = inside(moved - outputs[1:], _RIM * self._scale)
         return list(difference.abs().mean((1, 2, 3)).tolist())
 

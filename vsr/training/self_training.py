@@ -29,7 +29,8 @@ _CLIP_FRAMES, _MAX_STRIDE, _AFFINE_SHARE = 5, 2, 0.25
 _PATCH_PX, _MOST_PATCHES, _STEPS_PER_PATCH = 96, 40, 3
 _REDUCTION = 0.75
 _CROP_PX, _STEP_FRAMES, _CLIPS_AT_ONCE = 40, 10, 16
-_PEAK_RATE = 1e-3
+_PEAK_RATE = 5e-4  # twice this gains more on most clips, but harms very fine texture
+_FULL_RATE_STEPS = 24  # longer training goes slower, so that it strays no further from the prior
 _KEPT = 0.5  # of the way from the prior to the trained weights
 
 
@@ -67,7 +68,8 @@ def self_train(
             yield from model.lessons(pairs, _STEP_FRAMES, rng, {})
 
     optimizer = Adam(model.parameters())
-    schedule = Schedule(steps, _PEAK_RATE, warm_up_steps=3)
+    rate = _PEAK_RATE * min(1, math.sqrt(_FULL_RATE_STEPS / steps))
+    schedule = Schedule(steps, rate, warm_up_steps=3)
     losses = fit(model, model.losses, lessons(), optimizer.step, schedule, range(steps))
     with torch.no_grad():
         for trained, original in zip(model.parameters(), prior.parameters(), strict=True):
