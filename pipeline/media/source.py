@@ -57,6 +57,9 @@ class Decoder:
         tags = {name.lower(): value for name, value in self.stream.metadata.items()}
         if tags.get("alpha_mode") == "1" and self._codec.name in _ALPHA_DECODERS:
             self._codec = av.CodecContext.create(_ALPHA_DECODERS[self._codec.name], "r")
+            # Only the container holds these.
+            self._codec.color_primaries = self.stream.color_primaries
+            self._codec.color_trc = self.stream.color_trc
 
     def frames(self) -> Iterator[av.VideoFrame]:
         for packet in self._packets():

@@ -82,9 +82,14 @@ def test_the_default_codec_keeps_depth_chroma_alpha_and_colour(tmp_path, given, 
     assert colours[1] == pytest.approx(colours[0], abs=2)
 
 
-def test_webm_alpha_is_kept(tmp_path):
-    source = write_video(tmp_path / "a.webm", pan(3), codec="libvpx-vp9", pix_fmt="yuva420p")
-    assert read_frames(upscale(source)[0])[0].to_ndarray(format="rgba")[..., 3].mean() < 220
+def test_webm_alpha_is_kept_with_its_colour_tags(tmp_path):
+    def prepare(container, video):
+        video.codec_context.color_primaries, video.codec_context.color_trc = 9, 18
+
+    form = {"codec": "libvpx-vp9", "pix_fmt": "yuva420p", "prepare": prepare}
+    frame = read_frames(upscale(write_video(tmp_path / "a.webm", pan(3), **form))[0])[0]
+    assert frame.to_ndarray(format="rgba")[..., 3].mean() < 220
+    assert (frame.color_primaries, frame.color_trc) == (9, 18)
 
 
 def test_a_codec_that_would_lose_chroma_is_refused(tmp_path):
