@@ -24,8 +24,8 @@ class Title:
 
     @property
     def name(self) -> str:
-        """The source's relative path, with any bytes that are not text made visible."""
-        return self.entry.key.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        """The source's relative path."""
+        return as_text(self.entry.key)
 
     @property
     def id(self) -> str:
@@ -83,6 +83,11 @@ def _could_be_video(key: str) -> bool:
     # `..` counts as hidden, so no key of a bucket can lead an output out of its folder.
     hidden = any(part.startswith(".") for part in key.split("/"))
     return not hidden and PurePosixPath(key).suffix.lower() not in _SIDECARS
+
+
+def as_text(key: str) -> str:
+    """A key with any bytes that are not text made visible, so that a record can hold it."""
+    return key.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _stem(key: str) -> str:

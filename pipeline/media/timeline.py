@@ -33,10 +33,16 @@ class Timeline(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
         return len(self.checksums)
 
     @property
+    def duration_s(self) -> Fraction:
+        return (self.times[-1] - self.times[0]) * self.time_base
+
+    @property
     def rate(self) -> Fraction:
         """The average frame rate, within what Matroska's milliseconds can tell apart."""
-        span = (self.times[-1] - self.times[0]) * self.time_base
-        return min(Fraction(500), (self.frames / span).limit_denominator(1001) or Fraction(1, 1001))
+        return min(
+            Fraction(500),
+            (self.frames / self.duration_s).limit_denominator(1001) or Fraction(1, 1001),
+        )
 
 
 def rising_times(stamps: Sequence[int | None], last_duration: int, usual_step: int) -> list[int]:

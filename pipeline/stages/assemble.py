@@ -5,6 +5,7 @@ from contextlib import closing
 
 from av.container import InputContainer
 
+from pipeline.catalog import as_text
 from pipeline.digest import sha256_of
 from pipeline.errors import BadSource
 from pipeline.job import Plan
@@ -41,12 +42,12 @@ def assemble(plan: Plan, store: Store, key: str) -> Receipt:
     row = TitleRow(
         title=job.title.name,
         status="done",
-        output=key.encode(errors="surrogateescape").decode(errors="backslashreplace"),
+        output=as_text(key),
         not_carried=manifest.packaging.not_carried,
         damaged_packets=manifest.damaged_packets,
         frames=timeline.frames,
         segments=len(segments),
-        duration_s=float((timeline.times[-1] - timeline.times[0]) * timeline.time_base),
+        duration_s=float(timeline.duration_s),
         source_width=manifest.picture.width,
         source_height=manifest.picture.height,
         output_width=manifest.encoding.picture.width,
