@@ -70,7 +70,7 @@ def _device_tests_fail() -> bool:
 def _engine_fps(pictures: list[np.ndarray], device: torch.device, report: Path) -> float:
     """Estimating, self-training and upscaling, as one segment."""
     settings = Settings()
-    estimator, prior = load_estimator(device), load_cascade("large", settings.scale, device)
+    estimator, prior = load_estimator(device), load_cascade(settings.recipe.network, device)
     luma = torch.from_numpy(np.stack(pictures)[..., 1]).to(device).float()
 
     def segment(shot: torch.Tensor) -> None:

@@ -10,7 +10,9 @@ from pipeline.settings import Device, Settings
 from pipeline.version import VERSION
 from vsr import priors
 from vsr.models.base import Model
+from vsr.models.extended import Extended
 from vsr.models.lanczos import Lanczos
+from vsr.models.mirrored import Mirrored
 from vsr.runtime import keep_freed_memory, pick_device
 
 
@@ -19,14 +21,24 @@ class Engine:
         self.device = device
         self.version = f"{VERSION}+{priors.fingerprint()}"
         self.estimator = priors.load_estimator(device)
-        self._load_cascade, self._loading = cache(priors.load_cascade), Lock()
+        self._load_cascade = cache(priors.load_cascade)
+        self._load_extender, self._loading = cache(priors.load_extender), Lock()
 
     def model(self, settings: Settings, scale: int) -> Model:
-        """Shared between segments, so not to be changed."""
+        """What self-training starts from. It is shared between segments, so not to be changed."""
         if settings.model == "lanczos":
             return Lanczos(scale).to(self.device)
         with self._loading:
-            return self._load_cascade(settings.recipe.network, scale, self.device)
+            return self._load_cascade(settings.recipe.network, self.device)
+
+    def complete(self, model: Model, settings: Settings, scale: int) -> Model:
+        """`model`, with whatever else the preset and the scale call for."""
+        if settings.recipe.mirrored:
+            model = Mirrored(model)
+        if model.scale != scale:
+            with self._loading:
+                model = Extended(model, self._load_extender(scale, self.device))
+        return model
 
 
 @cache

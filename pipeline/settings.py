@@ -12,6 +12,7 @@ from pipeline.digest import digest
 Scale = Literal[2, 3, 4]
 Preset = Literal["fast", "balanced", "best"]
 ModelName = Literal["cascade", "lanczos"]
+NetworkName = Literal["estimator", "small", "medium", "large", "x3", "x4"]
 CodecName = Literal["x264", "x265", "av1", "prores", "ffv1"]
 Track = Literal["bicubic", "blind", "codec", "noisy"]
 """The degradations that an evaluation can apply."""
@@ -24,15 +25,15 @@ LARGEST_SIDE_PX = 16384
 class Recipe:
     """What a preset stands for."""
 
-    network: Literal["small", "large"]
+    network: Literal["small", "medium", "large"]
     steps: int
     mirrored: bool = False
 
 
 RECIPES: dict[Preset, Recipe] = {
     "fast": Recipe("small", steps=8),
-    "balanced": Recipe("large", steps=24),
-    "best": Recipe("large", steps=120, mirrored=True),
+    "balanced": Recipe("medium", steps=24),
+    "best": Recipe("large", steps=64, mirrored=True),
 }
 
 

@@ -52,4 +52,4 @@ def estimator():
 
 @pytest.fixture(scope="session")
 def cascade():
-    return load_cascade("large", 2, torch.device("cpu"))
+    return load_cascade("medium", torch.device("cpu"))

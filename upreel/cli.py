@@ -9,7 +9,7 @@ from rich.text import Text
 from typer import Argument, Option
 
 from pipeline.compute import Compute
-from pipeline.settings import CodecName, Device, ModelName, Preset, Settings
+from pipeline.settings import CodecName, Device, ModelName, NetworkName, Preset, Settings
 from upreel import api
 from upreel.console import ProgressBar, command, err, out, show_evaluation, show_summary, show_title
 
@@ -203,35 +203,30 @@ def train(
         Argument(exists=True, file_okay=False, help="A folder of sharp photographs and clips."),
     ],
     folder: Annotated[Path, Argument(metavar="OUT", help="A folder for weights and checkpoints.")],
-    scale: ScaleOption = 2,
-    preset: Annotated[
-        Preset, Option(help="Whose network; balanced and best share one.")
-    ] = "balanced",
-    steps: Annotated[int, Option(min=0, help="For the network; 0 leaves it out.")] = 38_000,
-    estimator_steps: Annotated[int, Option(min=0, help="For the estimator; likewise.")] = 12_000,
+    network: Annotated[NetworkName, Option(help="Which one to train.")] = "medium",
+    steps: Annotated[int, Option(min=1, help="How many steps to take.")] = 40_000,
+    start: Annotated[
+        Path | None,
+        Option(
+            exists=True, dir_okay=False, help="Weights to go on from, or for x3 and x4 to follow."
+        ),
+    ] = None,
     device: DeviceOption = "auto",
-    seed: SeedOption = 0,
+    seed: Annotated[int, Option(min=0, help="Seeds the training.")] = 0,
     verbose: VerboseOption = False,
 ) -> None:
-    """Train the weights that upreel ships. Run it again to resume from the last checkpoint."""
+    """Train one of the networks that upreel ships. Run it again to resume from its checkpoint."""
     with command(verbose):
-        from upreel.training import train as train_priors
+        from upreel.training import train as train_prior
 
-        settings = Settings.model_validate({"scale": scale, "preset": preset, "seed": seed})
-        totals = {"network": steps, "estimator": estimator_steps}
-
-        def report(name: str, done: int, loss: float) -> None:
-            out.print(f"{name}: step {done:,} of {totals[name]:,}, loss {loss:.4f}")
-
-        for path in train_priors(
+        path = train_prior(
             material,
             folder,
-            size=settings.recipe.network,
-            scale=settings.scale,
+            network=network,
             steps=steps,
-            estimator_steps=estimator_steps,
-            seed=settings.seed,
+            start=start,
+            seed=seed,
             device=device,
-            report=report,
-        ):
-            out.print(f"Wrote {path}")
+            report=lambda done, loss: out.print(f"Step {done:,} of {steps:,}, loss {loss:.4f}"),
+        )
+    out.print(f"Wrote {path}")

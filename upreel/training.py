@@ -1,40 +1,54 @@
-"""Making a set of weights from a folder of sharp material."""
+"""Making weights from a folder of sharp material."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from pipeline.engine import claim_device
+from pipeline.errors import UsageError
 from pipeline.material import read_material
 from pipeline.media.roundtrip import compress
-from pipeline.settings import Device
-from vsr.priors import NetworkSize
+from pipeline.settings import Device, NetworkName
+from vsr import priors
 from vsr.training.corpus import Corpus
-from vsr.training.pretraining import Course, train_cascade, train_estimator
+from vsr.training.growth import grow
+from vsr.training.pretraining import Course, train_cascade, train_estimator, train_extender
 
 
 def train(
     material: Path,
     folder: Path,
     *,
-    size: NetworkSize,
-    scale: int,
+    network: NetworkName,
     steps: int,
-    estimator_steps: int,
+    start: Path | None,
     seed: int,
     device: Device,
-    report: Callable[[str, int, float], None],
-) -> list[Path]:
-    """Train each network that has steps to take, and return the files written."""
+    report: Callable[[int, float], None],
+) -> Path:
+    """Train one network, from nothing or from the weights in `start`, and return its file."""
     where = claim_device(device)
+    try:
+        trainer = _trainer(network, start, where)
+    except ValueError as error:
+        raise UsageError(f"{start}: {error}") from error
     corpus = Corpus(read_material(material), where, seed)
     folder.mkdir(parents=True, exist_ok=True)
-    trainers: dict[str, tuple[Callable[[Course], Path], int]] = {
-        "estimator": (train_estimator, estimator_steps),
-        "network": (partial(train_cascade, size, scale), steps),
-    }
-    return [
-        trainer(Course(corpus, compress, folder, count, seed, where, partial(report, name)))
-        for name, (trainer, count) in trainers.items()
-        if count
-    ]
+    return trainer(Course(corpus, compress, folder, steps, seed, where, report))
+
+
+def _trainer(
+    network: NetworkName, start: Path | None, device: torch.device
+) -> Callable[[Course], Path]:
+    match network:
+        case "estimator":
+            return partial(train_estimator, start=start and priors.read_estimator(start))
+        case "x3" | "x4":
+            doubler = priors.read_cascade(start) if start else priors.load_cascade("medium", device)
+            return partial(train_extender, int(network[1]), doubler)
+        case _:
+            shape = priors.SHAPES[network]
+            heir = start and grow(priors.read_cascade(start), shape)
+            return partial(train_cascade, network, start=heir)

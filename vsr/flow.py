@@ -50,19 +50,17 @@ def warp(frames: Tensor, flow: Tensor) -> Tensor:
     return _sample(frames, _identity(frames) + _resize(unit, frames))
 
 
-def warp_to_phases(pictures: Tensor, flow: Tensor, scale: int, precise: bool = True) -> Tensor:
-    """`warp` pictures (N, 1, H, W) into phases (N, scale², h, w); if `precise`, bicubically."""
-    count, _, height, width = pictures.shape
-    rows, columns = height // scale, width // scale
+def warp_to_phases(pictures: Tensor, flow: Tensor, precise: bool = True) -> Tensor:
+    """`warp` pictures (N, 1, 2 · H, 2 · W) into phases (N, 4, H, W); if `precise`, bicubically."""
+    # A cell's four pixels move as one, so as channels they share the work of locating them.
+    height, width = pictures.shape[2:]
+    padded = F.pad(pictures, (1, 1, 1, 1), mode="replicate")[:, 0]
+    cells = padded.unfold(1, height + 1, 1).unfold(2, width + 1, 1).flatten(1, 2)
     unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
-    centres = F.interpolate(unit, (rows, columns), mode="bilinear")
-    centres += _identity(centres)
-    steps = torch.arange(scale, device=flow.device) - (scale - 1) / 2
-    offsets = torch.cartesian_prod(steps, steps).flip(1).T / _half_size(pictures).view(2, 1)
-    grid = (centres[:, :, None] + offsets[:, :, None, None]).flatten(2, 3).permute(0, 2, 3, 1)
+    places = _resize(unit, pictures[..., ::2, ::2])
+    places = places.add_(_identity(places)).permute(0, 2, 3, 1)
     mode = "bicubic" if precise else "bilinear"
-    warped = F.grid_sample(pictures, grid, mode, "border", align_corners=False)
-    return warped.view(count, -1, rows, columns)
+    return F.grid_sample(cells, places, mode, "border", align_corners=True)
 
 
 def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings: int) -> Tensor:
@@ -88,7 +86,7 @@ def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings:
         # Cells vote for a whole flow, not for a correction, so that errors do not accumulate.
         votes = torch.cat([structure, xx * u + xy * v - ex, xy * u + yy * v - ey], 1)
         votes = smooth(votes / (1 + mismatch / _OUTLIER_VARIANCE))
-        a, b, c, p, q = (votes if poolings > 1 else smooth(votes)).split(1, 1)
+        a, b, c, p, q = smooth(votes).split(1, 1)
         a, c, p, q = a + _DAMPING, c + _DAMPING, p + _DAMPING * u, q + _DAMPING * v
         flow = torch.cat([c * p - b * q, a * q - b * p], 1) / ((a * c - b * b) * half)
     return flow

@@ -4,63 +4,58 @@ import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.models.cascade import Cascade, CascadeShape
+from vsr.models.extended import Extender, ExtenderShape
 
-NetworkSize = Literal["small", "large"]
+Prior = Estimator | Cascade | Extender
+P = TypeVar("P", Estimator, Cascade, Extender)
+NetworkSize = Literal["small", "medium", "large"]
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights")
+SHAPES: dict[NetworkSize, CascadeShape] = {
+    "small": CascadeShape(16, (), (1, 2, 1), precise_motion=False),
+    "medium": CascadeShape(32, (2, 1, 1), (1, 2, 1, 1, 3)),
+    "large": CascadeShape(64, (2, 1, 1), (1, 2, 1, 1, 3)),
+}
 
 
-def cascade_shape(size: NetworkSize, scale: int) -> CascadeShape:
-    """The shape that training starts from. Larger scales have more phases to put out."""
-    extra = 0 if scale == 2 else 16
-    if size == "small":
-        return CascadeShape(
-            scale,
-            16 + extra,
-            backward_dilations=(),
-            forward_dilations=(1, 2, 1),
-            precise_motion=False,
-        )
-    return CascadeShape(scale, 32 + extra)
+def weights_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
 
 
-def estimator_file(folder: Path) -> Path:
-    return folder / "estimator.safetensors"
-
-
-def cascade_file(folder: Path, size: NetworkSize, scale: int) -> Path:
-    return folder / f"{size}-x{scale}.safetensors"
-
-
-def save_weights(network: Estimator | Cascade, path: Path, training: dict[str, int]) -> None:
+def save_weights(network: Prior, path: Path, training: dict[str, int]) -> None:
     """Store a network with its shape, and a note of how it was trained."""
     about = {"format_version": FORMAT_VERSION, "shape": asdict(network.shape), "training": training}
-    save_file(network.state_dict(), path, {"upreel": json.dumps(about)})
+    halved = {name: weights.half() for name, weights in network.state_dict().items()}
+    save_file(halved, path, {"upreel": json.dumps(about)})
 
 
-def load_estimator(device: torch.device, folder: Path = SHIPPED) -> Estimator:
-    path = estimator_file(folder)
-    estimator = Estimator(EstimatorShape(**_stored_shape(path)))
-    estimator.load_state_dict(load_file(path))
-    return estimator.to(device)
+def load_estimator(device: torch.device) -> Estimator:
+    return read_estimator(weights_file(SHIPPED, "estimator")).to(device)
 
 
-def load_cascade(
-    size: NetworkSize, scale: int, device: torch.device, folder: Path = SHIPPED
-) -> Cascade:
-    path = cascade_file(folder, size, scale)
-    cascade = Cascade(CascadeShape(**_stored_shape(path)))
-    cascade.load_state_dict(load_file(path))
-    return cascade.to(device)
+def load_cascade(size: NetworkSize, device: torch.device) -> Cascade:
+    return read_cascade(weights_file(SHIPPED, size)).to(device)
+
+
+def load_extender(scale: int, device: torch.device) -> Extender:
+    return _read(weights_file(SHIPPED, f"x{scale}"), Extender, ExtenderShape).to(device)
+
+
+def read_estimator(path: Path) -> Estimator:
+    return _read(path, Estimator, EstimatorShape)
+
+
+def read_cascade(path: Path) -> Cascade:
+    return _read(path, Cascade, CascadeShape)
 
 
 def fingerprint() -> str:
@@ -69,6 +64,12 @@ def fingerprint() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
 
-def _stored_shape(path: Path) -> dict[str, Any]:
-    with safe_open(path, "pt") as stored:
-        return json.loads(stored.metadata()["upreel"])["shape"]
+def _read(path: Path, kind: type[P], shape_kind: type[Any]) -> P:
+    try:
+        with safe_open(path, "pt") as stored:
+            shape = shape_kind(**json.loads(stored.metadata()["upreel"])["shape"])
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"not the weights of upreel's {kind.__name__.lower()}") from error
+    network = kind(shape)
+    network.load_state_dict(load_file(path))
+    return network

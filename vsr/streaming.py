@@ -11,7 +11,7 @@ from vsr.models.base import Model
 from vsr.tiling import TiledModel
 
 # Longer windows look ahead less often, but a window's features are all held at once.
-_WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 17, 8, 40_000_000
+_WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 25, 8, 40_000_000
 _TILE_PX = {"cpu": 600_000, "cuda": 9_000_000}
 
 

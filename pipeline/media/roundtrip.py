@@ -27,6 +27,8 @@ def compress(frames: np.ndarray, strength: float, rng: np.random.Generator) -> n
     else:
         quantiser = str(min(31, max(2, round((strength / 1.15) ** 1.43))))
         encoder.options = {"qmin": quantiser, "qmax": quantiser, "bf": str(rng.choice([0, 2]))}
+        if rng.random() < 0.25:
+            encoder.gop_size, encoder.options["bf"] = 1, "0"  # each frame alone, as in DV and MJPEG
 
     grey = np.full((height // 2, width), 128, np.uint8)
     packets = []

@@ -32,7 +32,6 @@ from vsr.degradation.kernels import kernel_axes
 from vsr.degradation.model import Degradation
 from vsr.degradation.tiles import sample_tiles
 from vsr.models.base import Trainable
-from vsr.models.mirrored import Mirrored
 from vsr.streaming import upscale_shot
 from vsr.training.self_training import RUN_FRAMES, self_train
 
@@ -65,12 +64,13 @@ class _SegmentWork:
     def study(self, reader: BufferedIOBase) -> None:
         """Estimate the degradation, and adapt the model, from a few runs of frames."""
         settings, device = self._job.settings, self._engine.device
+        scale = self._manifest.framing.scale
         runs = self._sample_runs(reader)
         with self._watch.stage("estimate"):
             tiles = sample_tiles([frame for run in runs for frame in run[::4]])
             own = self._engine.estimator.estimate(tiles)
             estimate = pull_toward(own, self._manifest.estimate)
-            self._degradation = Degradation.of([estimate], self._model.scale, device)
+            self._degradation = Degradation.of([estimate], scale, device)
         if isinstance(self._model, Trainable) and (steps := settings.recipe.steps):
             with self._watch.stage("train"):
                 rng = np.random.default_rng([settings.seed, self._frames.start])
@@ -78,8 +78,7 @@ class _SegmentWork:
                 adapted = self_train(self._model, shots, estimate, steps, compress, rng)
             self._model, self._losses = adapted.model, adapted.losses
             self._fell_back = adapted.diverged
-        if settings.recipe.mirrored:
-            self._model = Mirrored(self._model)
+        self._model = self._engine.complete(self._model, settings, scale)
 
     def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
         """Luma (T, H, W) from places spread over the segment; no run spans a cut."""

@@ -2,14 +2,13 @@ import subprocess
 import sys
 
 import pytest
-import torch
 from typer.testing import CliRunner
 
 from pipeline.records import TitleRow
 from tests.footage import pan, read_frames, write_video
 from upreel.cli import app
 from upreel.console import ProgressBar
-from vsr.priors import load_cascade
+from vsr.priors import read_cascade
 
 
 @pytest.fixture
@@ -83,8 +82,14 @@ def test_train_makes_weights_that_load(upreel, tmp_path):
     write_video(tmp_path / "material/clip.mp4", pan(10, 200, 256))
     write_video(tmp_path / "material/photo.png", pan(1, 256, 256), codec="png", pix_fmt="rgb24")
     (tmp_path / "material/README.md").write_text("credits")
-    assert upreel("train material weights --steps 2 --estimator-steps 2").exit_code == 0
-    assert load_cascade("large", 2, torch.device("cpu"), tmp_path / "weights").scale == 2
+    line = "train material weights --steps 2 --network"
+    assert upreel(f"{line} medium").exit_code == 0
+    assert upreel(f"{line} large --start weights/medium.safetensors").exit_code == 0
+    assert read_cascade(tmp_path / "weights/large.safetensors").shape.width == 64
+    for wrong in ("small --start weights/large.safetensors", "estimator --start in.mp4"):
+        result = upreel(f"{line} {wrong}")
+        assert result.exit_code == 2
+        assert wrong.split()[-1] in result.stderr
 
 
 def test_the_bar_shows_speed_and_time_left(monkeypatch):

@@ -1,5 +1,9 @@
 """Another device, or another precision, must give the same frames within rounding."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +13,7 @@ from tests.degraded import BICUBIC, COMPRESSED, CPU, degraded
 from tests.footage import pan, psnr
 from vsr.degradation.model import Degradation
 from vsr.degradation.tiles import sample_tiles
-from vsr.models import cascade
+from vsr.models import cascade, int8
 from vsr.priors import load_cascade, load_estimator
 from vsr.streaming import upscale_shot
 from vsr.training.corpus import Corpus
@@ -20,8 +24,8 @@ CUDA = torch.device("cuda")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
-def restored(device, small, size="large", steps=0):
-    small, model = small.to(device), load_cascade(size, 2, device)
+def restored(device, small, size="medium", steps=0):
+    small, model = small.to(device), load_cascade(size, device)
     estimate = load_estimator(device).estimate(sample_tiles(list(small[:, 0])))
     if steps:
         adapted = self_train(
@@ -33,14 +37,31 @@ def restored(device, small, size="large", steps=0):
     return torch.cat([f.cpu() for f in upscale_shot(model, small, range(len(small)), degradation)])
 
 
-def test_both_precisions_agree(monkeypatch):
+@pytest.mark.parametrize("size", ["small", "medium", "large"])
+def test_all_precisions_agree(size, monkeypatch):
     sharp = pan(6, 128, 160)
     small, _ = degraded(sharp, BICUBIC)
-    outputs = []
+    usual = psnr(restored(CPU, small, size), sharp)
+    monkeypatch.setattr(int8, "pays_on", lambda device: False)
     for dtype in (torch.float32, torch.bfloat16):
         monkeypatch.setattr(cascade, "fast_dtype", lambda device, dtype=dtype: dtype)
-        outputs.append(restored(CPU, small))
-    assert psnr(outputs[0], sharp) == pytest.approx(psnr(outputs[1], sharp), abs=0.05)
+        assert psnr(restored(CPU, small, size), sharp) == pytest.approx(usual, abs=0.08)
+
+
+def test_a_processor_without_avx512_gives_the_same_frames(tmp_path):
+    sharp = pan(6, 128, 160)
+    small, _ = degraded(sharp, BICUBIC)
+    torch.save(small, tmp_path / "frames")
+    script = f"""
+import torch
+from tests.vsr.test_devices import CPU, restored
+torch.cpu._is_vnni_supported = torch.cpu._is_avx512_bf16_supported = lambda: False
+torch.save(restored(CPU, torch.load("{tmp_path}/frames")), "{tmp_path}/frames")
+"""
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+    subprocess.run([sys.executable, "-c", script], env=older, check=True)
+    theirs, ours = torch.load(tmp_path / "frames"), restored(CPU, small)
+    assert psnr(theirs, sharp) == pytest.approx(psnr(ours, sharp), abs=0.1)
 
 
 @needs_cuda
@@ -59,7 +80,7 @@ def test_the_priors_train_on_cuda(tmp_path):
     corpus, losses = Corpus([pan(1, 256, 256).byte(), pan(9, 200, 200).byte()], CUDA, 0), []
     course = Course(corpus, compress, tmp_path, 4, 0, CUDA, lambda done, loss: losses.append(loss))
     train_estimator(course)
-    train_cascade("large", 2, course)
+    train_cascade("medium", course)
     assert np.isfinite(losses).tolist() == [True, True]
 
 

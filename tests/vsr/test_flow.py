@@ -22,5 +22,5 @@ def test_flat_frames_have_no_flow():
 def test_warping_to_phases_moves_by_input_pixels():
     picture = pan(1, 48, 64)[None]
     one_across = torch.tensor([1.0, 0]).view(1, 2, 1, 1).expand(1, 2, 6, 8)
-    moved = F.pixel_shuffle(flow.warp_to_phases(picture, one_across, 2), 2)
+    moved = F.pixel_shuffle(flow.warp_to_phases(picture, one_across), 2)
     assert torch.allclose(moved[..., :-2], picture[..., 2:], atol=0.01)

@@ -6,9 +6,10 @@ from tests.footage import pan, psnr
 from vsr.colour import ChromaGrid, Picture, PlaneRouter
 from vsr.filters import CENTRED
 from vsr.models.base import Model, Needs
+from vsr.models.extended import Extended
 from vsr.models.lanczos import Lanczos
 from vsr.models.mirrored import Mirrored
-from vsr.priors import load_cascade
+from vsr.priors import load_cascade, load_extender
 from vsr.streaming import upscale_shot
 
 
@@ -49,13 +50,14 @@ def test_a_model_can_take_chroma_too():
     assert torch.allclose(router.assemble(source, output).chroma, source.chroma.repeat(1, 2, 2))
 
 
-@pytest.mark.parametrize("size", ["small", "large"])
+@pytest.mark.parametrize("size", ["small", "medium", "large"])
 @pytest.mark.parametrize("scale", [2, 3, 4])
 @pytest.mark.parametrize("estimate", [BICUBIC, BLURRED, NOISY, COMPRESSED])
 def test_every_shipped_network_beats_lanczos(size, scale, estimate):
     sharp = pan(6, 144, 192)
     small, degradation = degraded(sharp, estimate, scale)
-    models = load_cascade(size, scale, CPU), Lanczos(scale)
+    model = load_cascade(size, CPU)
+    models = model if scale == 2 else Extended(model, load_extender(scale, CPU)), Lanczos(scale)
     ours, plain = (psnr(upscaled(model, small, degradation), sharp) for model in models)
     assert ours > plain + 0.3
 
@@ -69,7 +71,7 @@ def test_neighbouring_frames_add_detail(cascade):
 
 
 def test_mirroring_adds_fidelity_under_a_lopsided_blur(cascade):
-    sharp = pan(24, 96, 96)
+    sharp = pan(30, 96, 96)
     small, degradation = degraded(sharp, BLURRED)
     models = Mirrored(cascade), cascade
     mirrored, once = (psnr(upscaled(model, small, degradation), sharp) for model in models)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,11 +11,12 @@ from pipeline.media.roundtrip import compress
 from tests.degraded import BLURRED, CPU, degraded
 from tests.footage import pan, psnr
 from vsr.models.cascade import Cascade
-from vsr.priors import cascade_shape
+from vsr.priors import SHAPES, load_cascade
 from vsr.streaming import upscale_shot
 from vsr.training import pretraining
 from vsr.training.augment import augmented_clip, frame_indices
 from vsr.training.corpus import Corpus
+from vsr.training.growth import grow
 from vsr.training.self_training import self_train
 
 
@@ -45,7 +48,7 @@ def test_self_training_teaches_a_network_that_knows_nothing():
     sharp = pan(10, 256, 256)
     small, degradation = degraded(sharp, BLURRED)
     torch.manual_seed(0)
-    blank = Cascade(cascade_shape("small", 2))
+    blank = Cascade(SHAPES["small"])
     before, after = (
         psnr(torch.cat(list(upscale_shot(model, small, range(10), degradation))), sharp)
         for model in (blank, adapt(blank, small[:, 0], 60).model)
@@ -70,8 +73,25 @@ def test_training_that_diverges_falls_back_to_the_prior(cascade):
     assert adapted.model is cascade
 
 
+def test_a_grown_network_starts_no_worse_than_its_parent(cascade):
+    sharp = pan(6, 128, 128)
+    small, degradation = degraded(sharp, BLURRED)
+    deeper = replace(cascade.shape, forward_dilations=(*cascade.shape.forward_dilations, 2))
+    parent, same, wider = (
+        psnr(torch.cat(list(upscale_shot(model, small, range(6), degradation))), sharp)
+        for model in (cascade, grow(cascade, deeper), grow(cascade, replace(deeper, width=64)))
+    )
+    assert same == pytest.approx(parent, abs=0.03)
+    assert wider > parent
+
+
 @pytest.mark.parametrize(
-    "train", [pretraining.train_estimator, lambda c: pretraining.train_cascade("small", 2, c)]
+    "train",
+    [
+        pretraining.train_estimator,
+        lambda course: pretraining.train_cascade("small", course),
+        lambda course: pretraining.train_extender(3, load_cascade("small", CPU), course),
+    ],
 )
 def test_resuming_from_a_checkpoint_gives_the_same_weights(train, tmp_path, monkeypatch):
     monkeypatch.setattr(pretraining, "_STEPS_PER_CHECKPOINT", 2)

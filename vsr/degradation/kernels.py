@@ -55,10 +55,22 @@ def family_response(covariance: Tensor, blend: Tensor, scale: int, frequencies: 
 
 def family_kernel(covariance: Tensor, blend: Tensor, scale: int) -> Tensor:
     """The same kernels as taps, (B, side, side), each summing to 1."""
-    side = kernel_side(scale)
-    frequencies = torch.fft.fftfreq(2 * side + 1, device=covariance.device)
-    waves = _waves(frequencies, side)
-    response = family_response(covariance, blend, scale, frequencies)
+    frequencies = _design_frequencies(scale, covariance.device)
+    return _kernel_of(family_response(covariance, blend, scale, frequencies), scale)
+
+
+def rescale_kernel(kernel: Tensor, scale: int, new_scale: int) -> Tensor:
+    """The same blur of the input, on the grid of a smaller scale."""
+    frequencies = _design_frequencies(new_scale, kernel.device)
+    return _kernel_of(kernel_response(kernel, frequencies * new_scale / scale), new_scale)
+
+
+def _design_frequencies(scale: int, device: torch.device) -> Tensor:
+    return torch.fft.fftfreq(2 * kernel_side(scale) + 1, device=device)
+
+
+def _kernel_of(response: Tensor, scale: int) -> Tensor:
+    waves = _waves(_design_frequencies(scale, response.device), kernel_side(scale))
     kernel = (waves.T @ response.to(waves.dtype) @ waves).real
     return kernel / kernel.sum((1, 2), keepdim=True)
 

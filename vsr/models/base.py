@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from vsr.degradation.model import Degradation
 
-State = dict[str, Tensor]
+State = dict[str, Any]
 """What a recurrent model carries from one window to the next. Empty at the start of a shot."""
 
 Lesson = dict[str, Tensor]
@@ -68,3 +69,11 @@ class Trainable(Model):
     @abstractmethod
     def losses(self, lesson: Lesson) -> dict[str, Tensor]:
         """Named terms, already weighted: training minimises their sum."""
+
+
+def deal(pool: Lesson, size: int, rng: np.random.Generator) -> Iterator[Lesson]:
+    """Shuffle the rows of `pool` into lessons of `size`."""
+    rows = next(iter(pool.values()))
+    order = torch.from_numpy(rng.permutation(len(rows))).to(rows.device)
+    for chosen in order[: max(size, len(order) // size * size)].split(size):
+        yield {name: values[chosen] for name, values in pool.items()}

@@ -1,8 +1,7 @@
 """The default engine: a restoring filter, refined backward and then forward through time.
 
 Each pass warps its own previous output onto the frame, and a small network at the input's
-resolution decides how much of that to take and what detail to add. Inside, a picture is its
-phases, (B, scale², H, W), in units of `_LEVEL`.
+resolution decides how much of that to take and what detail to add.
 """
 
 from collections.abc import Iterator
@@ -11,95 +10,64 @@ from functools import reduce
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
 from vsr import flow
-from vsr.degradation.kernels import kernel_response
 from vsr.degradation.model import Degradation
-from vsr.filters import apply_folded, fold_filter, interleave, restoring_filter, smooth
-from vsr.models.base import Lesson, Needs, Pairs, State, Trainable
-from vsr.models.layers import ExpertConv, side_by_side
+from vsr.filters import apply_folded, fold_filter, interleave, restoring_filter
+from vsr.models import int8, phases
+from vsr.models.base import Lesson, Needs, Pairs, State, Trainable, deal
+from vsr.models.layers import Network, Stack
+from vsr.models.phases import LEVEL, MAX_DETAIL
 from vsr.runtime import fast_dtype
 
-_LEVEL = 16.0  # 8-bit levels in one unit of the networks' pictures
 _MAX_CHANGE = 5.0  # bounds what a neighbour can do to a frame, so that recurrence cannot run away
+_INPUT_LIMITS = [MAX_DETAIL] * 4 + [_MAX_CHANGE] * 4 + [MAX_DETAIL, _MAX_CHANGE]
 _DRAFT_LOSS_WEIGHT = 0.3
-_FACTS = 30
 
 
 @dataclass(frozen=True)
 class CascadeShape:
-    scale: int = 2
-    width: int = 32
-    experts: int = 4
-    backward_dilations: tuple[int, ...] = (2, 1)
+    width: int
+    backward_dilations: tuple[int, ...]
     """One for each layer. With none, there is no backward pass."""
-    forward_dilations: tuple[int, ...] = (1, 2, 1, 1)
+    forward_dilations: tuple[int, ...]
+    experts: int = 4
     precise_motion: bool = True
     """Whether flow is refined at full resolution, and followed bicubically."""
 
 
-class Refiner(nn.Module):
-    """One step of one pass."""
-
-    def __init__(self, shape: CascadeShape, dilations: tuple[int, ...]) -> None:
-        super().__init__()
-        width, experts, phases = shape.width, shape.experts, shape.scale**2
-        self.head = ExpertConv(2 * phases + 2, width, experts)
-        self.body = nn.ModuleList(
-            ExpertConv(width, width, experts, dilation=dilation, gain=0.3, residual=True)
-            for dilation in dilations
-        )
-        self.tail = ExpertConv(width, 2 * phases, experts, side=1, gain=0.01)
-
-    def forward(
-        self,
-        current: Tensor,
-        aligned: Tensor,
-        frame: Tensor,
-        blend: Tensor,
-        earlier_features: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
-        """Improve `current`, given its `aligned` neighbour and the input `frame`."""
-        # The network sees only differences, which reduced precision holds without loss.
-        level, dtype = smooth(smooth(frame)), fast_dtype(frame.device)
-        change = (aligned - current).to(dtype).mul_(2).clamp_(-_MAX_CHANGE, _MAX_CHANGE)
-        mismatch = reduce(torch.add, change.abs().split(1, 1)) / change.shape[1]
-        inputs = [(current - level).to(dtype), change, (frame - level).to(dtype), mismatch]
-        features = self.head(
-            side_by_side(torch.cat(inputs, 1)), blend, relu=earlier_features is None
-        )
-        if earlier_features is not None:
-            features = features.add_(earlier_features).relu_()
-        for layer in self.body:
-            features = layer(features, blend, relu=True)
-        output = self.tail(features, blend, relu=False).contiguous()
-        detail, gate = output.view(len(frame), 2, *current.shape[1:]).unbind(1)
-        step = torch.addcmul(detail, gate.sigmoid(), change).to(current.dtype)
-        return current.add(step, alpha=0.5), features
-
-
 class Cascade(Trainable):
+    scale = 2
+
     def __init__(self, shape: CascadeShape) -> None:
         super().__init__()
         self.shape = shape
-        self.scale = shape.scale
-        self.choose_experts = nn.Sequential(
-            nn.Linear(_FACTS, 32), nn.SiLU(), nn.Linear(32, shape.experts), nn.Tanh()
-        )
+        self.choose_experts = phases.expert_chooser(shape.experts)
         two_way = bool(shape.backward_dilations)
         self.needs = Needs(
             past=1, future=3 * two_way, lead_in=6, size_multiple=flow.SIZE_MULTIPLE, halo_px=32
         )
-        self.backward_pass = Refiner(shape, shape.backward_dilations) if two_way else None
-        self.forward_pass = Refiner(shape, shape.forward_dilations)
+
+        def stack(dilations: tuple[int, ...]) -> Stack:
+            return Stack(len(_INPUT_LIMITS), shape.width, 8, dilations, shape.experts)
+
+        self.backward_pass = stack(shape.backward_dilations) if two_way else None
+        self.forward_pass = stack(shape.forward_dilations)
+
+    @property
+    def passes(self) -> list[Stack]:
+        return [stack for stack in (self.backward_pass, self.forward_pass) if stack]
 
     def forward(
         self, frames: Tensor, wanted: range, degradation: Degradation, state: State
     ) -> Iterator[Tensor]:
-        for _ in self._run(frames, wanted, degradation, state, for_training=False):
-            yield state["picture"] * _LEVEL
+        if "networks" not in state:
+            facts = phases.facts(degradation, self.scale)
+            exact = len(frames) > 1 or not int8.pays_on(frames.device)
+            state["networks"] = self._networks(facts) if exact else self._int8_networks(facts)
+        for _ in self._run(frames, wanted, degradation, state["networks"], state, teach=False):
+            yield state["picture"] * LEVEL
 
     def lessons(
         self, pairs: Pairs, size: int, rng: np.random.Generator, state: State
@@ -109,69 +77,108 @@ class Cascade(Trainable):
         Frames of one clip teach nearly the same thing, so a step that mixes many clips learns
         more than one that unrolls a few.
         """
-        wanted = range(bool(state), pairs.degraded.shape[1])
+        frames, degradation = pairs.degraded, pairs.degradation
+        wanted, facts = range(bool(state), frames.shape[1]), phases.facts(degradation, self.scale)
         with torch.no_grad():
-            steps = list(self._run(pairs.degraded, wanted, pairs.degradation, state, True))
+            steps = list(self._run(frames, wanted, degradation, self._networks(facts), state))
         pool = {name: torch.cat([step[name] for step in steps]) for name in steps[0]}
-        sharp = pairs.sharp[:, wanted.start :].transpose(0, 1).flatten(0, 1) / _LEVEL
-        pool["sharp"] = F.pixel_unshuffle(sharp, self.scale)
-        order = torch.from_numpy(rng.permutation(len(sharp))).to(sharp.device)
-        for chosen in order[: max(size, len(order) // size * size)].split(size):
-            yield {name: values[chosen] for name, values in pool.items()}
+        pool["facts"] = facts.repeat(len(steps), 1)
+        pool["sharp"] = phases.sharp_phases(pairs.sharp[:, wanted.start :], self.scale)
+        return deal(pool, size, rng)
 
     def losses(self, lesson: Lesson) -> dict[str, Tensor]:
-        frame, blend = lesson["frame"], self.choose_experts(lesson["facts"])
+        *backward, forward = self._networks(lesson["facts"])
+        frame, sharp = _Frame.of(lesson["frame"]), lesson["sharp"]
         draft, features, terms = lesson["filtered"], None, {}
-        if self.backward_pass:
-            draft, features = self.backward_pass(draft, lesson["next"], frame, blend)
-            terms["draft"] = _log_error(draft, lesson["sharp"]) * _DRAFT_LOSS_WEIGHT
+        if backward:
+            draft, features = frame.refine(backward[0], draft, lesson["next"])
+            terms["draft"] = phases.log_error(draft, sharp) * _DRAFT_LOSS_WEIGHT
         previous = torch.where(lesson["has_previous"], lesson["previous"], draft)
-        final, _ = self.forward_pass(draft, previous, frame, blend, features)
-        return {"final": _log_error(final, lesson["sharp"]), **terms}
+        final, _ = frame.refine(forward, draft, previous, features)
+        return {"final": phases.log_error(final, sharp), **terms}
+
+    def _networks(self, facts: Tensor) -> list[Network]:
+        blend = self.choose_experts(facts)
+        return [stack.blended(blend, fast_dtype(facts.device)) for stack in self.passes]
+
+    def _int8_networks(self, facts: Tensor) -> list[Network]:
+        blend = self.choose_experts(facts)
+        calibrators = [int8.Calibrator(stack.blended(blend, blend.dtype)) for stack in self.passes]
+        card = phases.calibration_card(96)
+        draft, moved = (torch.pixel_unshuffle(card.roll(px, 3), self.scale) for px in (0, 1))
+        frame, features = _Frame.of(draft.mean(1, keepdim=True)), None
+        for calibrator in calibrators:
+            draft, features = frame.refine(calibrator, draft, moved, features)
+        return [
+            int8.Int8Network(calibrator, _INPUT_LIMITS, earlier)
+            for calibrator, earlier in zip(calibrators, [None, *calibrators], strict=False)
+        ]
 
     def _run(
         self,
         frames: Tensor,
         wanted: range,
         degradation: Degradation,
+        networks: list[Network],
         state: State,
-        for_training: bool,
+        teach: bool = True,
     ) -> Iterator[Lesson]:
         """Leave each wanted picture in `state`, and yield what the passes were given for it."""
         if "filter" not in state:
             state["filter"] = fold_filter(restoring_filter(degradation, self.scale))
+        *backward, forward = networks
         precise = self.shape.precise_motion
-        facts = _facts(degradation, self.scale)
-        blend = self.choose_experts(facts)
         flows = _flows_to_previous(frames, precise)
 
-        drafts: list[tuple[Tensor, Tensor | None, Lesson]] = []
+        drafts: list[tuple[_Frame, Tensor, Tensor | None, Lesson]] = []
         picture = None
         for index in reversed(range(wanted.start, frames.shape[1])):
-            frame = frames[:, index] / _LEVEL
-            draft = filtered = aligned = apply_folded(frame, state["filter"])
-            features = None
-            if self.backward_pass:
+            pixels = frames[:, index] / LEVEL
+            draft = filtered = aligned = apply_folded(pixels, state["filter"])
+            frame, features = _Frame.of(pixels), None
+            if backward:
                 if picture is not None:
-                    to_next = flow.reverse_flow(flows[index])
-                    aligned = flow.warp_to_phases(picture, to_next, self.scale, precise)
-                draft, features = self.backward_pass(filtered, aligned, frame, blend)
+                    aligned = flow.warp_to_phases(picture, flow.reverse_flow(flows[index]), precise)
+                draft, features = frame.refine(backward[0], filtered, aligned)
                 picture = interleave(draft)
             if index in wanted:
-                given = {"filtered": filtered, "next": aligned} if for_training else {}
-                drafts.append((draft, features, {"frame": frame, "facts": facts, **given}))
+                given = {"frame": pixels, "filtered": filtered, "next": aligned} if teach else {}
+                drafts.append((frame, draft, features, given))
 
         for index in wanted:
-            draft, features, given = drafts.pop()
+            frame, draft, features, given = drafts.pop()
             aligned = draft
             if has_previous := index > 0 and "picture" in state:
-                aligned = flow.warp_to_phases(
-                    state["picture"], flows[index - 1], self.scale, precise
-                )
-            final, _ = self.forward_pass(draft, aligned, given["frame"], blend, features)
-            state["picture"] = interleave(final)
+                aligned = flow.warp_to_phases(state["picture"], flows[index - 1], precise)
+            state["picture"] = interleave(frame.refine(forward, draft, aligned, features)[0])
             flag = torch.full((len(frames), 1, 1, 1), has_previous, device=frames.device)
             yield {**given, "previous": aligned, "has_previous": flag}
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """An input frame, as its local level and what is left."""
+
+    level: Tensor
+    detail: Tensor
+
+    @classmethod
+    def of(cls, pixels: Tensor) -> "_Frame":
+        level = phases.local_level(pixels)
+        return cls(level, (pixels - level).to(fast_dtype(pixels.device)))
+
+    def refine(
+        self, network: Network, current: Tensor, aligned: Tensor, earlier: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """One step of one pass: improve `current`, given its `aligned` neighbour."""
+        dtype = self.detail.dtype
+        change = (aligned - current).to(dtype).mul_(2).clamp_(-_MAX_CHANGE, _MAX_CHANGE)
+        mismatch = reduce(torch.add, change.abs().split(1, 1)) / change.shape[1]
+        inputs = torch.cat([(current - self.level).to(dtype), change, self.detail, mismatch], 1)
+        outputs, features = network(inputs, earlier)
+        detail, gate = outputs.chunk(2, 1)
+        step = torch.addcmul(detail, gate.sigmoid(), change).to(current.dtype)
+        return current.add(step, alpha=0.5), features
 
 
 def _flows_to_previous(frames: Tensor, precise: bool) -> list[Tensor]:
@@ -185,19 +192,3 @@ def _flows_to_previous(frames: Tensor, precise: bool) -> list[Tensor]:
         run = by_time[first : first + together + 1]
         flows += flow.estimate_flow(run, precise).split(clips)
     return flows
-
-
-def _facts(degradation: Degradation, scale: int) -> Tensor:
-    frequencies = degradation.kernel.new_tensor([-0.5, -0.25, 0, 0.25, 0.5]) / scale
-    gains = kernel_response(degradation.kernel, frequencies).flatten(1) * 2 - 1
-    levels = torch.stack([degradation.noise, degradation.compression], 1)
-    total = degradation.error_variance[:, None].log() / 2
-    return torch.cat([gains, levels / 4, levels.log1p(), total], 1)
-
-
-def _log_error(phases: Tensor, sharp: Tensor) -> Tensor:
-    """The logarithm of each frame's squared error, so that hard frames do not drown the rest."""
-    error = (phases - sharp).square().mean(1) * _LEVEL**2
-    # A crop has far more edge for its area than a frame has.
-    inside = error[:, 4:-4, 4:-4].mean((1, 2))
-    return (0.85 * inside + 0.15 * error.mean((1, 2)) + 4).log().mean()

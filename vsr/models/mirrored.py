@@ -1,30 +1,29 @@
-"""Averaging a model over the four mirror images of its input, whose errors partly cancel."""
+"""Averaging a model with its mirror image in space and time, whose errors partly cancel its own."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
-import torch
 from torch import Tensor
 
 from vsr.degradation.model import Degradation
 from vsr.models.base import Model, State
 
-_MIRRORS: dict[str, tuple[int, ...]] = {"as-is/": (), "x/": (-1,), "y/": (-2,), "xy/": (-1, -2)}
-
 
 class Mirrored(Model):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.model, self.scale, self.needs = model, model.scale, model.needs
+        self.model, self.scale = model, model.scale
+        either_way = max(model.needs.past, model.needs.future)
+        self.needs = replace(model.needs, past=either_way, future=either_way)
 
     def forward(
         self, frames: Tensor, wanted: range, degradation: Degradation, state: State
     ) -> Iterator[Tensor]:
-        total = frames.new_zeros(())
-        for mirror, axes in _MIRRORS.items():
-            own = {k.removeprefix(mirror): v for k, v in state.items() if k.startswith(mirror)}
-            seen = replace(degradation, kernel=degradation.kernel.flip(axes))
-            pictures = torch.stack(list(self.model(frames.flip(axes), wanted, seen, own)))
-            total = pictures.flip(axes).add_(total)
-            state.update({mirror + name: value for name, value in own.items()})
-        return iter(total.div_(len(_MIRRORS)))
+        # Backward in time there is no state to go on from, so the frames ahead are the lead-in.
+        length = frames.shape[1]
+        seen = replace(degradation, kernel=degradation.kernel.flip(-1))
+        backward = self.model(frames.flip(1, -1), range(length - wanted.start), seen, {})
+        mirrored = list(islice(backward, length - wanted.stop, None))
+        for picture in self.model(frames, wanted, degradation, state):
+            yield mirrored.pop().flip(-1).lerp_(picture, 0.5)

@@ -14,6 +14,7 @@ from vsr.training.drawings import drawing
 _DRAWINGS = 24
 _FOOTAGE_HEIGHTS = (270, 400)  # reduced this far, a clip has lost its own compression and blur
 _FOOTAGE_SHARE, _DRAWING_SHARE, _LETTERBOX_SHARE = 0.35, 0.08, 0.03
+_CRISPENED_SHARE = 0.2
 
 
 class Corpus:
@@ -52,6 +53,8 @@ class Corpus:
             clip = torch.lerp(
                 _defocus(clip, rng), clip, (field * 8 - rng.uniform(0, 8)).clamp(0, 1)
             )
+        elif rng.random() < _CRISPENED_SHARE:
+            clip = _crispen(clip, rng)
         contrast = rng.uniform(0.6, 1.4) * rng.choice([1, -1], p=[0.9, 0.1])
         flicker = 1 + rng.normal(0, 0.01, length) * (rng.random() < 0.15)
         exposure = clip.new_tensor(contrast * flicker)[:, None, None]
@@ -64,10 +67,12 @@ class Corpus:
 
     def soft_clip(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
         """A clip that is soft all over, as most cameras' own pixels are."""
+        if rng.random() < 0.25:
+            return _defocus(self.clip(length, side, rng), rng)
         if self.unreduced_shots and rng.random() < 0.5:
             shot = self.unreduced_shots[rng.integers(len(self.unreduced_shots))]
             return augmented_clip(shot, length, side, 1, affine_share=0.5, rng=rng).clamp_(0, 255)
-        small = self.clip(length, round(side / rng.uniform(1.1, 2)), rng)
+        small = self.clip(length, round(side / rng.uniform(1.1, 2.5)), rng)
         return F.interpolate(small[None], side, mode="bicubic")[0].clamp_(0, 255)
 
     def _scene(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
@@ -115,6 +120,13 @@ def _reduce(frames: Tensor, factor: float) -> Tensor:
         return small[0, 0].round().clamp(0, 255).byte()
 
     return torch.stack([one(frame) for frame in frames])
+
+
+def _crispen(clip: Tensor, rng: np.random.Generator) -> Tensor:
+    """Enhance edges as video cameras do, by an amount of its own along each axis."""
+    down, across = rng.uniform(0, 0.25, 2) + rng.uniform(0, 0.1)
+    padded = pad_edges(clip[None], 1)[0]
+    return clip - down * padded[..., 1:-1].diff(2, 1) - across * padded[:, 1:-1].diff(2, 2)
 
 
 def _defocus(clip: Tensor, rng: np.random.Generator) -> Tensor:

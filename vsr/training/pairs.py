@@ -38,7 +38,7 @@ def random_degradation(rng: np.random.Generator) -> Estimate:
     def log_uniform(low: float, high: float) -> float:
         return math.exp(rng.uniform(math.log(low), math.log(high)))
 
-    damage = rng.choice(["none", "noise", "codec", "both"], p=[0.5, 0.18, 0.25, 0.07])
+    damage = rng.choice(["none", "noise", "codec", "both"], p=[0.46, 0.16, 0.31, 0.07])
     noise = log_uniform(1, 12 if damage == "noise" else 6) if damage in ("noise", "both") else 0.0
     compression = log_uniform(1.2, 7) if damage in ("codec", "both") else 0.0
 

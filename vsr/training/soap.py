@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 _MOMENTUM, _MEMORY = 0.9, 0.98
-_STEPS_PER_TURN = 20
+_STEPS_PER_LOOK, _STEPS_PER_TURN = 2, 20  # at the covariances, and of the bases
+_DECAY = 0.1  # without it, weights random-walk far in the directions that the data leave free
 
 
 class Soap:
@@ -24,12 +25,12 @@ class Soap:
         for parameter, state in zip(self._parameters, self.state, strict=True):
             assert parameter.grad is not None
             direction = _direction(parameter.grad.reshape(len(parameter), -1), state)
-            parameter.sub_(direction.view_as(parameter), alpha=rate)
+            parameter.mul_(1 - rate * _DECAY).sub_(direction.view_as(parameter), alpha=rate)
 
 
 def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
-    rows, columns = gradient @ gradient.T, gradient.T @ gradient
     if not state:
+        rows, columns = gradient @ gradient.T, gradient.T @ gradient
         # A gradient is diagonal in its own basis, so the first one only sets that basis.
         zero = torch.zeros_like(gradient)
         bases = [torch.linalg.eigh(side.double())[1].flip(1).float() for side in (rows, columns)]
@@ -43,8 +44,10 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     spread = (state["square"].lerp_(turned**2, 1 - _MEMORY) / (1 - _MEMORY**steps)).sqrt_()
     direction: Tensor = left @ (mean / (spread + 1e-10)) @ right.T / (1 - _MOMENTUM**steps)
 
-    for axis, latest in enumerate((rows, columns)):
-        side = state["sides"][axis].mul_(_MEMORY).add_(latest)
+    if steps % _STEPS_PER_LOOK and steps >= 10:
+        return direction
+    for axis, latest in enumerate((gradient, gradient.T)):
+        side = state["sides"][axis].addmm_(latest, latest.T, beta=_MEMORY)
         if steps % _STEPS_PER_TURN == 0 or steps < 10:
             # One round of power iteration, with the strongest directions kept first.
             basis = state["bases"][axis]
