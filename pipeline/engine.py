@@ -10,6 +10,7 @@ from pipeline.settings import Device, Settings
 from pipeline.version import VERSION
 from vsr import priors
 from vsr.models.base import Model
+from vsr.models.deinterlacer import Deinterlacer
 from vsr.models.extended import Extended
 from vsr.models.lanczos import Lanczos
 from vsr.models.mirrored import Mirrored
@@ -22,7 +23,12 @@ class Engine:
         self.version = f"{VERSION}+{priors.fingerprint()}"
         self.estimator = priors.load_estimator(device)
         self._load_cascade = cache(priors.load_cascade)
+        self._load_deinterlacer = cache(priors.load_deinterlacer)
         self._load_extender, self._loading = cache(priors.load_extender), Lock()
+
+    def deinterlacer(self) -> Deinterlacer:
+        with self._loading:
+            return self._load_deinterlacer(self.device)
 
     def model(self, settings: Settings, scale: int) -> Model:
         """What self-training starts from. It is shared between segments, so not to be changed."""

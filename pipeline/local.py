@@ -12,11 +12,11 @@ from pipeline.catalog import Title
 from pipeline.engine import Engine, load_engine
 from pipeline.errors import BadOutput, BadSource, StorageError, UsageError
 from pipeline.job import Job, Plan
+from pipeline.media.packaging import MUXERS
 from pipeline.media.signature import check_replaceable
-from pipeline.media.tracks import MUXERS, check_container
 from pipeline.progress import Progress
 from pipeline.records import Receipt
-from pipeline.settings import Device, Settings
+from pipeline.settings import HOLDERS, Device, Settings
 from pipeline.stages.assemble import assemble
 from pipeline.stages.scan import load_manifest, scan
 from pipeline.stages.segment import upscale_segment
@@ -40,13 +40,15 @@ def upscale_file(
     if "://" in destination:
         raise UsageError("upscale writes a local file; to write to S3, use run")
     output = Path(destination).expanduser()
-    suffix = next((known for known in MUXERS if known == output.suffix.lower()), None)
-    if suffix is None or output.is_dir():
-        raise UsageError(f"{output}: name a file that ends in {', '.join(MUXERS)}")
-    if output.exists() and isinstance(store, FolderStore) and output.samefile(store.url(key)):
-        raise UsageError(f"{output}: the output would replace its source")
-    if settings.codec:
-        check_container(settings.codec, suffix)
+    container = next((known for known in MUXERS if known == output.suffix.lower()[1:]), None)
+    if container is None or output.is_dir():
+        raise UsageError(f"{output}: name a file that ends in .{', .'.join(MUXERS)}")
+    if settings.container not in (None, container):
+        raise UsageError(f"{output}: its name does not end in .{settings.container}")
+    if settings.codec and container not in (holders := HOLDERS[settings.codec]):
+        remedy = f"end the output's name in .{holders[0]}"
+        raise UsageError(f"{settings.codec} does not go in .{container}; {remedy}")
+    settings = settings.model_copy(update={"container": container})
     engine = load_engine(device)
 
     # Segments are as large as the output, so they lie beside it and not in a small /tmp.
@@ -63,7 +65,7 @@ def upscale_file(
             check_replaceable(folder, output.name)
         progress.started({job.title.name: entry.size})
         try:
-            plan = scan(job, engine, suffix)
+            plan = scan(job, engine)
             progress.scanned(job.title.name, sum(plan.segment_frames))
             _upscale_segments(plan, engine, progress)
             receipt = assemble(plan, folder, output.name)

@@ -1,26 +1,39 @@
 """What a scan learns of a title. Every later stage plans from this, never from a header."""
 
 from bisect import bisect_right
+from fractions import Fraction
 from itertools import pairwise
 
 from pydantic import BaseModel
 
+from pipeline.media.clock import Splice
 from pipeline.media.encode import Encoding
 from pipeline.media.framing import Framing
+from pipeline.media.geometry import Box
+from pipeline.media.packaging import Packaging
 from pipeline.media.picture import PictureFormat
-from pipeline.media.timeline import Timeline
-from pipeline.media.tracks import Packaging
+from pipeline.media.schedule import Schedule
+from pipeline.media.seeking import FrameIndex
 from vsr.degradation.model import Estimate
 
 
-class Manifest(BaseModel, frozen=True):
+class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
+    """Cuts and segments count the schedule's pictures."""
+
     source_sha256: str
     picture: PictureFormat
-    timeline: Timeline
+    index: FrameIndex
+    splices: list[Splice]
     damaged_packets: int
+    schedule: Schedule
+    thumbnails: bytes
+    captions: dict[int, bytes]
+    """By output frame."""
     cuts: list[int]
-    """The first frame of each shot."""
+    """The first picture of each shot."""
     segment_starts: list[int]
+    active: list[Box]
+    """For each segment, the part of the source's frame that is picture."""
     estimate: Estimate
     """Of the whole title."""
     framing: Framing
@@ -30,20 +43,28 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def segments(self) -> list[range]:
-        return [range(*ends) for ends in pairwise([*self.segment_starts, self.timeline.frames])]
-
-    def shots_within(self, frames: range) -> list[range]:
-        """The parts into which cuts divide `frames`."""
-        first, last = (bisect_right(self.cuts, end) for end in (frames[0], frames[-1]))
-        ends = [frames.start, *self.cuts[first:last], frames.stop]
+        ends = [*self.segment_starts, len(self.schedule.sources)]
         return [range(*pair) for pair in pairwise(ends)]
 
-    def with_context(self, frames: range, before: int, after: int) -> range:
-        """`frames` and their neighbours, as far as no cut lies between."""
-        wider = range(max(0, frames.start - before), min(self.timeline.frames, frames.stop + after))
+    @property
+    def start_s(self) -> Fraction:
+        """The time that is zero in the output. MXF has none before its first frame."""
+        first = self.schedule.times[0] * self.schedule.time_base
+        return first if self.packaging.container == "mxf" else Fraction(0)
+
+    def shots_within(self, pictures: range) -> list[range]:
+        """The parts into which cuts divide `pictures`."""
+        first, last = (bisect_right(self.cuts, end) for end in (pictures[0], pictures[-1]))
+        ends = [pictures.start, *self.cuts[first:last], pictures.stop]
+        return [range(*pair) for pair in pairwise(ends)]
+
+    def with_context(self, pictures: range, before: int, after: int) -> range:
+        """`pictures` and their neighbours, as far as no cut lies between."""
+        end = len(self.schedule.sources)
+        wider = range(max(0, pictures.start - before), min(end, pictures.stop + after))
         shots = [
             shot
             for shot in self.shots_within(wider)
-            if shot.start < frames.stop and frames.start < shot.stop
+            if shot.start < pictures.stop and pictures.start < shot.stop
         ]
         return range(shots[0].start, shots[-1].stop)

@@ -17,6 +17,7 @@ class TitleRow(BaseModel, frozen=True):
     not_carried: list[str] = []
     damaged_packets: int | None = None
     frames: int | None = None
+    fields: str | None = None
     segments: int | None = None
     duration_s: float | None = None
     source_width: int | None = None

@@ -6,6 +6,7 @@ import torch
 from hypothesis import settings
 
 from flows.mock_s3 import mock_bucket
+from pipeline.stages import scan
 from pipeline.storage import FolderStore
 from pipeline.storage.s3 import S3Store
 from vsr.priors import load_cascade, load_estimator
@@ -53,3 +54,8 @@ def estimator():
 @pytest.fixture(scope="session")
 def cascade():
     return load_cascade("medium", torch.device("cpu"))
+
+
+@pytest.fixture
+def short_segments(monkeypatch):
+    monkeypatch.setattr(scan, "LONGEST_SEGMENT", 7)

@@ -9,7 +9,16 @@ from rich.text import Text
 from typer import Argument, Option
 
 from pipeline.compute import Compute
-from pipeline.settings import CodecName, Device, ModelName, NetworkName, Preset, Settings
+from pipeline.settings import (
+    CodecName,
+    Container,
+    Device,
+    Fields,
+    ModelName,
+    NetworkName,
+    Preset,
+    Settings,
+)
 from upreel import api
 from upreel.console import ProgressBar, command, err, out, show_evaluation, show_summary, show_title
 
@@ -35,10 +44,26 @@ StepsOption = Annotated[
 ]
 CodecOption = Annotated[
     CodecName | None,
-    Option(help="ffv1 is lossless.", show_default="x264, or ffv1 for alpha or over 10 bits"),
+    Option(
+        help="ffv1 is lossless; nvenc is H.264 on an NVIDIA GPU.",
+        show_default="x264, or ffv1 for alpha or over 10 bits",
+    ),
 ]
 CrfOption = Annotated[
     int | None, Option(help="Lower is better, and larger.", show_default="visually transparent")
+]
+ContainerOption = Annotated[
+    Container | None, Option(help="The kind of file.", show_default="the one that keeps the most")
+]
+FieldsOption = Annotated[
+    Fields, Option(help="What the source is: auto decides from its pictures, shot by shot.")
+]
+CropOption = Annotated[
+    str | None,
+    Option(help="WIDTH:HEIGHT:LEFT:TOP of the source, or none.", show_default="the file's own"),
+]
+AspectOption = Annotated[
+    str | None, Option(help="The picture's shape, as 16:9.", show_default="the file's own")
 ]
 DeviceOption = Annotated[Device, Option(help="auto is a GPU where there is one.")]
 SeedOption = Annotated[int, Option(help="Seeds the training.")]
@@ -59,7 +84,9 @@ def _settings(context: typer.Context) -> Settings:
 def upscale(
     context: typer.Context,
     source: Annotated[str, Argument(metavar="IN", help="A video: a path, or an s3:// URL.")],
-    output: Annotated[str, Argument(metavar="OUT", help="A .mp4, .mov or .mkv file to write.")],
+    output: Annotated[
+        str, Argument(metavar="OUT", help="A .mp4, .mov, .mkv or .mxf file to write.")
+    ],
     scale: ScaleOption = 2,
     height: HeightOption = None,
     size: SizeOption = None,
@@ -68,6 +95,10 @@ def upscale(
     steps: StepsOption = None,
     codec: CodecOption = None,
     crf: CrfOption = None,
+    container: ContainerOption = None,
+    fields: FieldsOption = "auto",
+    crop: CropOption = None,
+    aspect: AspectOption = None,
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
     overwrite: OverwriteOption = False,
@@ -95,6 +126,10 @@ def run(
     steps: StepsOption = None,
     codec: CodecOption = None,
     crf: CrfOption = None,
+    container: ContainerOption = None,
+    fields: FieldsOption = "auto",
+    crop: CropOption = None,
+    aspect: AspectOption = None,
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
     workers: WorkersOption = None,

@@ -125,6 +125,7 @@ class ProgressBar(Progress):
 
 def show_title(row: TitleRow, output: str, seconds: float) -> None:
     size = f"{row.source_width}×{row.source_height} → {row.output_width}×{row.output_height}"
+    size += f", {row.fields}" * (row.fields != "progressive")
     out.print(f"Wrote {printable(output)}: {size}, {_pace(row.frames or 0, seconds)}")
     _show_remarks(row)
 

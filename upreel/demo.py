@@ -62,7 +62,7 @@ class Demo:
             audio = output.add_stream("aac", demo_footage.SAMPLE_RATE, layout="mono")
             assert isinstance(video, av.VideoStream)
             video.width, video.height, video.thread_count = pictures[0].width, pictures[0].height, 1
-            sign(video)
+            sign(output, video)
             chimes = av.AudioFrame.from_ndarray(demo_footage.sound()[None], "fltp", "mono")
             chimes.sample_rate, chimes.pts = demo_footage.SAMPLE_RATE, 0
             for sound in (chimes, None):

@@ -14,7 +14,13 @@ from pipeline.settings import Device, NetworkName
 from vsr import priors
 from vsr.training.corpus import Corpus
 from vsr.training.growth import grow
-from vsr.training.pretraining import Course, train_cascade, train_estimator, train_extender
+from vsr.training.pretraining import (
+    Course,
+    train_cascade,
+    train_deinterlacer,
+    train_estimator,
+    train_extender,
+)
 
 
 def train(
@@ -44,11 +50,15 @@ def _trainer(
 ) -> Callable[[Course], Path]:
     match network:
         case "estimator":
-            return partial(train_estimator, start=start and priors.read_estimator(start))
+            return partial(train_estimator, start=priors.read_estimator(start) if start else None)
+        case "deinterlacer":
+            return partial(
+                train_deinterlacer, start=priors.read_deinterlacer(start) if start else None
+            )
         case "x3" | "x4":
             doubler = priors.read_cascade(start) if start else priors.load_cascade("medium", device)
             return partial(train_extender, int(network[1]), doubler)
         case _:
             shape = priors.SHAPES[network]
-            heir = start and grow(priors.read_cascade(start), shape)
+            heir = grow(priors.read_cascade(start), shape) if start else None
             return partial(train_cascade, network, start=heir)

@@ -1,4 +1,4 @@
-"""The planes of a picture that its model does not take: chroma and alpha."""
+"""The parts of a picture that its model does not take: chroma, alpha and bars."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,18 @@ from torch.nn import functional as F
 from vsr.filters import CENTRED, Siting, enlarge, fold_filter, lanczos_filter
 from vsr.models.base import Model
 
+Region = tuple[slice, slice]
+
 
 @dataclass(frozen=True)
 class Picture:
     luma: Tensor  # (1, H, W)
     chroma: Tensor | None  # (2, H or less, W or less)
     alpha: Tensor | None  # (1, H, W)
+
+    @property
+    def groups(self) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        return self.luma, self.chroma, self.alpha
 
 
 @dataclass(frozen=True)
@@ -28,13 +34,38 @@ class ChromaGrid:
 class PlaneRouter:
     """Hands a model the planes that it asks for, and upscales the others by Lanczos."""
 
-    def __init__(self, model: Model, grid: ChromaGrid, device: torch.device) -> None:
+    def __init__(
+        self, model: Model, grid: ChromaGrid, active: Region, device: torch.device
+    ) -> None:
+        """Outside the `active` rows and columns of luma lie bars, which no filter may ring into."""
         self._takes_chroma, self._grid = model.needs.planes == "yuv", grid
+        self._scale, self._active = model.scale, active
+        rows, columns = (
+            slice(span.start // step, -(-span.stop // step))
+            for span, step in zip(active, grid.subsampling, strict=True)
+        )
+        self._active_chroma = rows, columns
         chroma = lanczos_filter(model.scale, grid.source_siting, grid.output_siting)
         self._chroma_filter = fold_filter(chroma).to(device)
         self._alpha_filter = fold_filter(lanczos_filter(model.scale, CENTRED, CENTRED)).to(device)
 
     def model_input(self, picture: Picture) -> Tensor:
+        return self._model_planes(picture)[:, *self._active]
+
+    def assemble(self, source: Picture, upscaled: Tensor) -> Picture:
+        """The whole output picture, given what the model made of `model_input(source)`."""
+        upscaled = self._amid_bars(upscaled, self._model_planes(source), self._active)
+        chroma = alpha = None
+        if source.chroma is not None and self._takes_chroma:
+            chroma = F.avg_pool2d(upscaled[1:], self._grid.subsampling, ceil_mode=True)
+        elif source.chroma is not None:
+            inner = enlarge(source.chroma[:, None, *self._active_chroma], self._chroma_filter)
+            chroma = self._amid_bars(inner[:, 0], source.chroma, self._active_chroma)
+        if source.alpha is not None:
+            alpha = enlarge(source.alpha[None], self._alpha_filter)[0]
+        return Picture(upscaled[:1], chroma, alpha)
+
+    def _model_planes(self, picture: Picture) -> Tensor:
         if not self._takes_chroma:
             return picture.luma
         _, height, width = picture.luma.shape
@@ -43,13 +74,19 @@ class PlaneRouter:
         spread = F.interpolate(picture.chroma[None], None, self._grid.subsampling, "bicubic")
         return torch.cat([picture.luma, spread[0, :, :height, :width]])
 
-    def assemble(self, source: Picture, upscaled: Tensor) -> Picture:
-        """The whole output picture, given what the model made of `model_input(source)`."""
-        chroma = alpha = None
-        if source.chroma is not None and self._takes_chroma:
-            chroma = F.avg_pool2d(upscaled[1:], self._grid.subsampling, ceil_mode=True)
-        elif source.chroma is not None:
-            chroma = enlarge(source.chroma[:, None], self._chroma_filter)[:, 0]
-        if source.alpha is not None:
-            alpha = enlarge(source.alpha[None], self._alpha_filter)[0]
-        return Picture(upscaled[:1], chroma, alpha)
+    def _amid_bars(self, inner: Tensor, source: Tensor, active: Region) -> Tensor:
+        """Lines are repeated, so that a line of data stays one; along them, levels are blended."""
+        (rows, columns), scale = active, self._scale
+
+        def bar(part: Tensor) -> Tensor:
+            planes, height, width = part.shape
+            if not part.numel():
+                return part.new_empty(planes, height * scale, width * scale)
+            return F.interpolate(part, width * scale, mode="linear").repeat_interleave(scale, 1)
+
+        if inner.shape[2] < source.shape[2] * scale:
+            sides = source[:, rows, : columns.start], source[:, rows, columns.stop :]
+            inner = torch.cat([bar(sides[0]), inner, bar(sides[1])], 2)
+        if inner.shape[1] < source.shape[1] * scale:
+            inner = torch.cat([bar(source[:, : rows.start]), inner, bar(source[:, rows.stop :])], 1)
+        return inner

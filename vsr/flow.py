@@ -44,10 +44,10 @@ def reverse_flow(flow: Tensor) -> Tensor:
     return -_sample(flow, _identity(flow) - unit)
 
 
-def warp(frames: Tensor, flow: Tensor) -> Tensor:
+def warp(frames: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
     """Move other frames (N, C, H, W), at any multiple of the flow's resolution, onto these."""
     unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
-    return _sample(frames, _identity(frames) + _resize(unit, frames))
+    return _sample(frames, _identity(frames) + _resize(unit, frames), mode)
 
 
 def warp_to_phases(pictures: Tensor, flow: Tensor, precise: bool = True) -> Tensor:
@@ -96,8 +96,8 @@ def _resize(flow: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(flow, like.shape[-2:], mode="bilinear")
 
 
-def _sample(x: Tensor, places: Tensor) -> Tensor:
-    return F.grid_sample(x, places.permute(0, 2, 3, 1), "bilinear", "border", align_corners=False)
+def _sample(x: Tensor, places: Tensor, mode: str = "bilinear") -> Tensor:
+    return F.grid_sample(x, places.permute(0, 2, 3, 1), mode, "border", align_corners=False)
 
 
 def _half_size(like: Tensor) -> Tensor:

@@ -12,10 +12,11 @@ from safetensors.torch import load_file, save_file
 
 from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.models.cascade import Cascade, CascadeShape
+from vsr.models.deinterlacer import Deinterlacer, DeinterlacerShape
 from vsr.models.extended import Extender, ExtenderShape
 
-Prior = Estimator | Cascade | Extender
-P = TypeVar("P", Estimator, Cascade, Extender)
+Prior = Estimator | Cascade | Extender | Deinterlacer
+P = TypeVar("P", Estimator, Cascade, Extender, Deinterlacer)
 NetworkSize = Literal["small", "medium", "large"]
 
 FORMAT_VERSION = 1
@@ -48,6 +49,14 @@ def load_cascade(size: NetworkSize, device: torch.device) -> Cascade:
 
 def load_extender(scale: int, device: torch.device) -> Extender:
     return _read(weights_file(SHIPPED, f"x{scale}"), Extender, ExtenderShape).to(device)
+
+
+def load_deinterlacer(device: torch.device) -> Deinterlacer:
+    return read_deinterlacer(weights_file(SHIPPED, "deinterlacer")).to(device)
+
+
+def read_deinterlacer(path: Path) -> Deinterlacer:
+    return _read(path, Deinterlacer, DeinterlacerShape)
 
 
 def read_estimator(path: Path) -> Estimator:

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from pipeline.errors import BadSource
+from pipeline.media.decoder import Decoder
 from pipeline.media.encode import Encoding, write_segment
 from pipeline.media.picture import Converter, PictureFormat, to_frame, to_picture
-from pipeline.media.source import Decoder, open_media
+from pipeline.media.source import open_media
 from pipeline.settings import Track
 from pipeline.storage import Store
 from vsr.colour import Picture
@@ -88,6 +89,8 @@ def _write(path: Path, pictures: Iterator[tuple[Picture, PictureFormat]], crf: i
     if (first := next(pictures, None)) is None:
         raise BadSource("none of its video can be decoded")
     form = first[1]
-    encoding = Encoding(codec="ffv1" if crf is None else "x264", crf=crf, picture=form, rate=_RATE)
+    encoding = Encoding(
+        codec="ffv1" if crf is None else "x264", crf=crf, picture=form, rate=_RATE, reorder_delay=2
+    )
     frames = (to_frame(picture, form) for picture, _ in chain([first], pictures))
     write_segment(path, frames, encoding, threads=1)

@@ -1,9 +1,11 @@
 """Finding scene cuts, and dividing a title into segments at them."""
 
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 import numpy as np
 
+CUT_THUMBNAIL_PX = 32
 _LEAST_CHANGE = 8.0  # mean difference between thumbnails, in 8-bit levels
 _STANDS_OUT = 2.0  # times the change of any frame nearby, which rules out motion and flashes
 _NEARBY = 3  # frames; cartoons hold a drawing for up to three
@@ -35,6 +37,17 @@ class CutFinder:
             return changes[at] > _STANDS_OUT * (1 + max(nearby))
 
         return [0, *filter(stands_out, self._suspects)]
+
+
+def picture_cuts(frame_cuts: list[int], sources: list[int], thumbnails: np.ndarray) -> list[int]:
+    """The first picture of each shot. A cut between fields lies a little off its frame's."""
+    changes = np.abs(np.diff(thumbnails.astype(np.int16), axis=0)).sum(1)
+    cuts = {0}
+    for frame in frame_cuts[1:]:
+        first, stop = max(1, bisect_left(sources, frame - 1)), bisect_right(sources, frame + 1)
+        if first < stop:
+            cuts.add(first + int(changes[first - 1 : stop - 1].argmax()))
+    return sorted(cuts)
 
 
 def segment_starts(cuts: list[int], frames: int, shortest: int, longest: int) -> list[int]:

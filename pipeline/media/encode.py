@@ -8,11 +8,11 @@ from pathlib import Path
 import av
 from pydantic import BaseModel
 
-from pipeline.errors import BadSource
+from pipeline.errors import BadSource, UsageError
 from pipeline.media.framing import Framing
-from pipeline.media.picture import PictureFormat
+from pipeline.media.picture import CHROMAS, PictureFormat
 from pipeline.media.roundtrip import X264_REPEATABLE
-from pipeline.settings import CodecName
+from pipeline.settings import HOLDERS, CodecName, Settings
 
 _LIBRARIES: dict[CodecName, str] = {
     "x264": "libx264",
@@ -20,8 +20,10 @@ _LIBRARIES: dict[CodecName, str] = {
     "av1": "libsvtav1",
     "prores": "prores_ks",
     "ffv1": "ffv1",
+    "nvenc": "h264_nvenc",
 }
-_DEFAULT_CRF: dict[CodecName, int] = {"x264": 14, "x265": 14, "av1": 16}
+_DEFAULT_CRF: dict[CodecName, int] = {"x264": 14, "x265": 14, "av1": 16, "nvenc": 15}
+_DEFAULT_CODECS: tuple[CodecName, ...] = ("x264", "ffv1", "prores")
 
 
 class Encoding(BaseModel, frozen=True):
@@ -30,20 +32,29 @@ class Encoding(BaseModel, frozen=True):
     picture: PictureFormat
     """Of the output."""
     rate: Fraction
+    reorder_delay: int = 0
+    """Frames by which decoding may have to run ahead of showing."""
 
     @property
     def options(self) -> dict[str, str]:
-        quality = {"crf": str(self.crf)}
+        quality, hdr = {"crf": str(self.crf)}, self.picture.hdr
         match self.codec:
             # Segments are joined by copying packets, so their headers must not depend on content.
             case "x264":
-                parameters = f"stitchable=1:psy=0:{X264_REPEATABLE}"
-                return quality | {"preset": "veryfast", "x264-params": parameters}
+                parameters = ["stitchable=1", "psy=0", X264_REPEATABLE]
+                parameters += [] if self.reorder_delay else ["bframes=0"]
+                parameters += hdr.encoder_parameters("mastering-display", "cll", whole=True)
+                return quality | {"preset": "veryfast", "x264-params": ":".join(parameters)}
             case "x265":
-                parameters = "info=0:log-level=error:open-gop=0"
-                return quality | {"preset": "veryfast", "x265-params": parameters}
+                parameters = ["info=0", "log-level=error", "open-gop=0"]
+                parameters += hdr.encoder_parameters("master-display", "max-cll", whole=True)
+                return quality | {"preset": "veryfast", "x265-params": ":".join(parameters)}
             case "av1":
-                return {"crf": str(max(1, self.crf or 0)), "preset": "9"}
+                parameters = hdr.encoder_parameters("mastering-display", "content-light", False)
+                quality = {"crf": str(max(1, self.crf or 0))}
+                return quality | {"preset": "9", "svtav1-params": ":".join(parameters)}
+            case "nvenc":
+                return {"rc": "constqp", "qp": str(self.crf), "preset": "p5", "bf": "0"}
             case "prores":
                 return {"profile": "4444" if self.picture.chroma == "444" else "hq"}
             case "ffv1":
@@ -51,35 +62,42 @@ class Encoding(BaseModel, frozen=True):
 
 
 def choose_encoding(
-    source: PictureFormat,
-    framing: Framing,
-    rate: Fraction,
-    codec: CodecName | None,
-    crf: int | None,
+    source: PictureFormat, framing: Framing, rate: Fraction, settings: Settings
 ) -> tuple[PictureFormat, Encoding]:
     """The form to work in, which may be richer than the source's, and the output's encoding."""
-    for name in (codec,) if codec else ("x264", "ffv1"):
-        if form := _form_for(name, source, framing.frame):
+    container = settings.container
+    defaults = [name for name in _DEFAULT_CODECS if not container or container in HOLDERS[name]]
+    for name in [settings.codec] if settings.codec else defaults:
+        if form := _form_for(name, source, framing):
             output = framing.output_format(form)
-            quality = _DEFAULT_CRF.get(name) if crf is None else crf
-            return form, Encoding(codec=name, crf=quality, picture=output, rate=rate)
-    raise BadSource(f"{codec} cannot hold its {source.pix_fmt} pictures; choose another codec")
+            quality = _DEFAULT_CRF.get(name) if settings.crf is None else settings.crf
+            # FFmpeg cannot index H.264's reordered frames in MXF.
+            delay = 2 * (name in ("x264", "x265") and container != "mxf")
+            return form, Encoding(
+                codec=name, crf=quality, picture=output, rate=rate, reorder_delay=delay
+            )
+    culprit, remedy = (settings.codec, "another codec") if settings.codec else (container, "mkv")
+    raise BadSource(f"{culprit} cannot hold its {source.pix_fmt} pictures; choose {remedy}")
 
 
-def _form_for(
-    codec: CodecName, source: PictureFormat, size: tuple[int, int]
-) -> PictureFormat | None:
+def _form_for(codec: CodecName, source: PictureFormat, framing: Framing) -> PictureFormat | None:
     """The plainest form that the codec takes and that loses nothing of `source`."""
     taken = {form.name for form in av.Codec(_LIBRARIES[codec], "w").video_formats or ()}
-    chromas = ["none", "420", "422", "444"]
+    if codec == "nvenc":
+        taken &= {"yuv420p", "yuv444p"}  # it lists deeper ones, and cuts them down
     # Many players refuse grey H.264 and HEVC.
-    least_chroma = max(chromas.index(source.chroma), codec != "ffv1" or source.alpha)
-    if codec != "ffv1":
-        # Odd sizes, which ×3 can give, leave no room for subsampled chroma.
-        least_chroma = max(least_chroma, 3 if size[1] % 2 else 2 if size[0] % 2 else 0)
+    least_chroma = max(CHROMAS.index(source.chroma), codec != "ffv1" or source.alpha)
+    # Odd sizes and odd crops, which ×3 can give, leave no room for subsampled chroma.
+    height, width = (0, 0) if codec == "ffv1" else framing.frame
+    if source.chroma != "none" or codec != "ffv1":
+        odd_down = height % 2 or framing.crop.top * framing.scale % 2
+        odd_across = width % 2 or framing.crop.left * framing.scale % 2
+        least_chroma = max(least_chroma, 3 if odd_across else 2 if odd_down else 0)
+    # ProRes has no way to say that it uses the full range.
+    full_range = source.full_range and codec != "prores"
     richer = (
-        source.model_copy(update={"chroma": chroma, "bits": bits})
-        for chroma in chromas[least_chroma:]
+        source.model_copy(update={"chroma": chroma, "bits": bits, "full_range": full_range})
+        for chroma in CHROMAS[least_chroma:]
         for bits in (8, 10, 12, 16)
         if bits >= source.bits
     )
@@ -99,11 +117,19 @@ def write_segment(
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     form = encoding.picture
     with av.open(f"file:{path}", "w", format="matroska") as output:
-        stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, encoding.options)
+        options = encoding.options | {"chroma_sample_location": form.siting}
+        stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height, stream.pix_fmt = form.width, form.height, form.pix_fmt
         stream.thread_count, stream.thread_type = threads, "AUTO"
         describe_picture(stream.codec_context, form)
+        try:
+            output.start_encoding()
+        except av.FFmpegError as error:
+            if encoding.codec == "nvenc":
+                cause = "this machine has no NVENC, or none for frames of this size"
+                raise UsageError(f"--codec nvenc: {cause}") from error
+            raise
         for number, frame in enumerate(frames):
             frame.pts, frame.time_base = number, 1 / encoding.rate
             frame.color_range, frame.colorspace = form.color_range, form.matrix

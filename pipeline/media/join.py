@@ -2,95 +2,136 @@
 
 import heapq
 from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
 import av
-from av.container import InputContainer
+from av.container import InputContainer, OutputContainer
 
 from pipeline.errors import BadOutput
 from pipeline.manifest import Manifest
+from pipeline.media import matroska, quicktime, tags
+from pipeline.media.captions import caption_units
+from pipeline.media.clock import Timing
 from pipeline.media.encode import describe_picture
-from pipeline.media.matroska import set_display_aspect
+from pipeline.media.geometry import Box
+from pipeline.media.packaging import MUXERS
 from pipeline.media.signature import sign
-from pipeline.media.source import open_media, picture_stream
-from pipeline.media.tracks import MUXERS, TrackCopier
-
-_REORDER_DELAY = {"x264": 2, "x265": 2}  # frames by which decoding may have to run ahead
-_MUXER_OPTIONS = {
-    ".mp4": {"movflags": "+faststart"},
-    ".mov": {},
-    ".mkv": {"avoid_negative_ts": "disabled"},
-}
-# Tags about the old stream's bytes, which would be false of the new one's.
-_STALE_TAGS = (
-    "bps",
-    "duration",
-    "number_of_",
-    "_statistics_",
-    "encoder",
-    "alpha_mode",
-    "vendor_id",
-)
+from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
+from pipeline.media.tracks import TrackCopier
 
 
 def join(
-    path: Path, source_reader: BufferedIOBase, parts: Iterator[InputContainer], manifest: Manifest
-) -> None:
-    packaging, encoding = manifest.packaging, manifest.encoding
-    muxer, options = MUXERS[packaging.suffix], _MUXER_OPTIONS[packaging.suffix]
+    path: Path, source_reader: BufferedIOBase, parts: Iterator[BufferedIOBase], manifest: Manifest
+) -> list[str]:
+    """Returns the hashes of the sound and subtitle tracks."""
+    packaging, schedule, first = manifest.packaging, manifest.schedule, next(parts)
+    splices = [replace(s, offset_s=s.offset_s - manifest.start_s) for s in manifest.splices]
     with (
-        open_media(source_reader) as source,
-        av.open(f"file:{path}", "w", format=muxer, container_options=options) as output,
+        open_media(source_reader, **packaging.probing) as source,
+        av.open(
+            f"file:{path}",
+            "w",
+            format=MUXERS[packaging.container],
+            container_options=_muxer_options(source, manifest),
+        ) as output,
     ):
-        first, original = next(parts), picture_stream(source)
-        video = output.add_stream_from_template(first.streams.video[0], opaque=True)
-        video.time_base = manifest.timeline.time_base
-        video.codec_context.framerate = encoding.rate
-        describe_picture(video.codec_context, encoding.picture)
-        video.set_display_matrix(encoding.picture.display_matrix)
-        if encoding.codec == "x265" and muxer != "matroska":
-            video.codec_context.codec_tag = "hvc1"  # the only tag that Apple's players take
-        video.disposition = original.disposition
-        for name, value in original.metadata.items():
-            if not name.lower().startswith(_STALE_TAGS):
-                video.metadata[name] = value
-        sign(video)
-        output.metadata.update(source.metadata)
+        video = _add_video(output, first, picture_stream(source), manifest)
+        output.metadata.update(tags.title_tags(source, packaging.suffix))
+        if timecode := tags.timecode(source, schedule.source_rate, schedule.rate):
+            (output if packaging.container == "mxf" else video).metadata["timecode"] = timecode
+        sign(output, video)
         output.set_chapters(source.chapters())
-
-        tracks = TrackCopier(source, output, packaging)
+        end_s = schedule.times[-1] * schedule.time_base
+        if packaging.container == "mxf":
+            end_s = schedule.frames / schedule.rate
+        tracks = TrackCopier(source, output, packaging, Timing(splices, end_s))
+        languages = [stream.metadata.get("language") for stream in output.streams]
+        output.start_encoding()
         pictures = _timed_packets(chain([first], parts), video, manifest)
         for packet in heapq.merge(pictures, tracks.packets(), key=_decoding_time):
             output.mux(packet)
-    if muxer == "matroska":
-        form = encoding.picture
-        set_display_aspect(path, form.pixel_aspect * form.width / form.height)
+    if packaging.container == "mov":
+        quicktime.set_languages(path, languages)
+    elif packaging.container == "mkv":
+        height, width = manifest.framing.aperture.size
+        matroska.set_display_aspect(path, manifest.framing.pixel_aspect * width / height)
+    return tracks.hashes
 
 
-def _decoding_time(packet: "av.Packet[av.stream.Stream]") -> float:
-    return float((packet.dts or 0) * packet.time_base)
+def _muxer_options(source: InputContainer, manifest: Manifest) -> dict[str, str]:
+    packaging = manifest.packaging
+    if packaging.container == "mkv":
+        return {"avoid_negative_ts": "disabled"}
+    if packaging.container == "mxf":
+        return {}
+    flags = "+faststart" if packaging.container == "mp4" else "+write_colr"
+    has_cover = any(is_cover(source.streams[index]) for index in packaging.copied)
+    if tags.unusual_tags(source, packaging.suffix) and not has_cover:
+        flags += "+use_metadata_tags"
+    return {"movflags": flags}
+
+
+def _add_video(
+    output: OutputContainer, segment: BufferedIOBase, original: av.VideoStream, manifest: Manifest
+) -> av.VideoStream:
+    encoding, container = manifest.encoding, manifest.packaging.container
+    form = encoding.picture
+    whole = Box.whole(form.height, form.width)
+    described = matroska.template(segment, form.hdr, whole, manifest.framing.aperture)  # type: ignore[arg-type]
+    with open_media(described) as template:
+        video = output.add_stream_from_template(template.streams.video[0], opaque=True)
+    video.time_base = 1 / encoding.rate if container == "mxf" else manifest.schedule.time_base
+    video.codec_context.framerate = encoding.rate
+    describe_picture(video.codec_context, form)
+    video.set_display_matrix(form.display_matrix)
+    if encoding.codec == "x265" and container != "mkv":
+        video.codec_context.codec_tag = "hvc1"  # the only tag that Apple's players take
+    elif encoding.codec == "prores":
+        video.codec_context.codec_tag = "ap4h" if form.chroma == "444" else "apch"
+    video.disposition = original.disposition
+    video.metadata.update(tags.lasting_tags(original.metadata))
+    return video
+
+
+def _decoding_time(packet: Packet) -> Fraction:
+    return (packet.dts or 0) * packet.time_base
 
 
 def _timed_packets(
-    parts: Iterator[InputContainer], video: av.VideoStream, manifest: Manifest
-) -> Iterator["av.Packet[av.stream.Stream]"]:
-    timeline, delay = manifest.timeline, _REORDER_DELAY.get(manifest.encoding.codec, 0)
-    times, header, done = timeline.times, video.codec_context.extradata, 0
-    for part in parts:
-        stream = part.streams.video[0]
-        # Packets under another header would decode to garbage, with no error.
-        if stream.codec_context.extradata != header:
-            raise BadOutput(f"the segment at frame {done} has another encoder set-up")
-        first = done
-        for packet in (packet for packet in part.demux(stream) if packet.size):
-            frame = first + round((packet.pts or 0) * packet.time_base * manifest.encoding.rate)
-            if max(frame, done) >= timeline.frames:
-                raise BadOutput("its segments hold more frames than its source")
-            ahead = done - delay
-            packet.time_base, packet.stream = timeline.time_base, video
-            packet.pts, packet.duration = times[frame], times[frame + 1] - times[frame]
-            packet.dts = times[ahead] if ahead >= 0 else times[0] + ahead * (times[1] - times[0])
-            done += 1
-            yield packet  # type: ignore[misc]
+    parts: Iterator[BufferedIOBase], video: av.VideoStream, manifest: Manifest
+) -> Iterator[Packet]:
+    schedule, delay = manifest.schedule, manifest.encoding.reorder_delay
+    start = round(manifest.start_s / schedule.time_base)
+    times = [time - start for time in schedule.times]
+    for done, (frame, packet) in enumerate(_numbered_packets(parts, video, manifest)):
+        if max(frame, done) >= schedule.frames:
+            raise BadOutput("its segments hold more frames than its source")
+        if data := manifest.captions.get(frame):
+            is_keyframe = packet.is_keyframe
+            packet = av.Packet(caption_units(data, str(video.name), schedule.rate) + bytes(packet))
+            packet.is_keyframe = is_keyframe
+        ahead = done - delay
+        packet.time_base, packet.stream = schedule.time_base, video
+        packet.pts, packet.duration = times[frame], times[frame + 1] - times[frame]
+        packet.dts = times[ahead] if ahead >= 0 else times[0] + ahead * (times[1] - times[0])
+        yield packet
+
+
+def _numbered_packets(
+    parts: Iterator[BufferedIOBase], video: av.VideoStream, manifest: Manifest
+) -> Iterator[tuple[int, Packet]]:
+    done = 0
+    for reader in parts:
+        with open_media(reader) as part:
+            stream, first = part.streams.video[0], done
+            # Packets under another header would decode to garbage, with no error.
+            if stream.codec_context.extradata != video.codec_context.extradata:
+                raise BadOutput(f"the segment at frame {done} has another encoder set-up")
+            for packet in read_packets(part, [stream]):
+                done += 1
+                since = (packet.pts or 0) * packet.time_base
+                yield first + round(since * manifest.encoding.rate), packet

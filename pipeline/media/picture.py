@@ -9,10 +9,12 @@ import torch
 from av.video.reformatter import ColorRange, VideoReformatter
 from pydantic import BaseModel
 
+from pipeline.media.colours import assumed_matrix, colour_tags, for_swscale, is_rgb
+from pipeline.media.hdr import Hdr10
 from vsr.colour import ChromaGrid, Picture
-from vsr.filters import CENTRED
 
 Chroma = Literal["none", "420", "422", "444"]
+CHROMAS: tuple[Chroma, ...] = ("none", "420", "422", "444")
 
 _SUBSAMPLING: dict[Chroma, tuple[int, int]] = {
     "none": (1, 1),
@@ -20,7 +22,6 @@ _SUBSAMPLING: dict[Chroma, tuple[int, int]] = {
     "422": (1, 2),
     "444": (1, 1),
 }
-_RGB, _BT709, _UNSPECIFIED, _BT601 = 0, 1, 2, 6  # FFmpeg's numbers for matrices
 _CENTRE_SITED_CODECS = ("mjpeg", "mpeg1video", "h261", "h263", "theora")
 
 
@@ -31,27 +32,23 @@ class PictureFormat(BaseModel, frozen=True):
     bits: int
     alpha: bool
     full_range: bool
-    centre_sited: bool
-    """Whether the source's chroma lies between luma columns, and not on the left one."""
+    siting: str
+    """Where chroma lies among the luma that it covers, by FFmpeg's name."""
     matrix: int
     primaries: int
     transfer: int
+    hdr: Hdr10
     pixel_aspect: Fraction
     display_matrix: tuple[int, ...] | None
     """Rotation and mirroring."""
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, stream: av.VideoStream) -> "PictureFormat":
+    def of(
+        cls, frame: av.VideoFrame, stream: av.VideoStream, siting: str | None = None
+    ) -> "PictureFormat":
         """The nearest form that loses nothing of `frame`."""
-        form = frame.format
-        rgb = form.is_rgb or form.has_palette
+        form, rgb = frame.format, is_rgb(frame)
         depth = max(component.bits for component in form.components)
-        matrix = frame.colorspace
-        if rgb:
-            matrix = _BT709
-        elif matrix in (_RGB, _UNSPECIFIED):
-            # Players guess from the size, and would guess otherwise for the larger output.
-            matrix = _BT709 if frame.width >= 1280 or frame.height > 576 else _BT601
         turn = frame.side_data.get("DISPLAYMATRIX")
         return cls(
             width=frame.width,
@@ -59,14 +56,24 @@ class PictureFormat(BaseModel, frozen=True):
             chroma="444" if rgb else _chroma_of(form),
             bits=next((bits for bits in (8, 10, 12) if depth <= bits), 16),
             alpha=False,
-            full_range=frame.color_range == ColorRange.JPEG and not rgb,
-            centre_sited=stream.codec_context.name in _CENTRE_SITED_CODECS,
-            matrix=matrix,
-            primaries=frame.color_primaries or _UNSPECIFIED,
-            transfer=frame.color_trc or _UNSPECIFIED,
+            full_range=_is_full_range(frame) and not rgb,
+            siting=siting or ("center" if stream.name in _CENTRE_SITED_CODECS else "left"),
+            hdr=Hdr10(),
             pixel_aspect=stream.sample_aspect_ratio or Fraction(1),
             display_matrix=tuple(np.frombuffer(turn, np.int32).tolist()) if turn else None,
+            **colour_tags(frame),
         )
+
+    def holding(self, other: "PictureFormat") -> "PictureFormat":
+        """This form, with the size, chroma and depth that `other` needs too."""
+        larger = max(self, other, key=lambda form: form.width * form.height)
+        richer = {"chroma": max(self.chroma, other.chroma, key=CHROMAS.index)}
+        numbers = {
+            "width": larger.width,
+            "height": larger.height,
+            "bits": max(self.bits, other.bits),
+        }
+        return self.model_copy(update=richer | numbers)
 
     @property
     def pix_fmt(self) -> str:
@@ -78,10 +85,30 @@ class PictureFormat(BaseModel, frozen=True):
         return ColorRange.JPEG if self.full_range else ColorRange.MPEG
 
     @property
+    def is_sideways(self) -> bool:
+        turn = self.display_matrix
+        return turn is not None and abs(turn[1]) > abs(turn[0])
+
+    @property
+    def output_siting(self) -> str:
+        """Players that ignore the tag assume the left, or for BT.2020 the top left."""
+        return "topleft" if (self.siting, self.chroma) == ("topleft", "420") else "left"
+
+    @property
     def chroma_grid(self) -> ChromaGrid:
         down, across = _SUBSAMPLING[self.chroma]
-        left = (0.5, 0.5 / across)
-        return ChromaGrid((down, across), CENTRED if self.centre_sited else left, left)
+
+        def place(name: str) -> tuple[float, float]:
+            rows = 0.5 if name.startswith("top") else down - 0.5 if "bottom" in name else down / 2
+            return rows / down, 0.5 / across if name.endswith("left") else 0.5
+
+        return ChromaGrid((down, across), place(self.siting), place(self.output_siting))
+
+
+def _is_full_range(frame: av.VideoFrame) -> bool:
+    """FFmpeg takes untagged grey, like RGB, to use all its levels."""
+    untagged_grey = len(frame.format.components) < 3 and not frame.color_range
+    return frame.color_range == ColorRange.JPEG or is_rgb(frame) or untagged_grey
 
 
 def _chroma_of(form: av.VideoFormat) -> Chroma:
@@ -105,22 +132,46 @@ class Converter:
         self._form, self._reformatter = form, VideoReformatter()
 
     def planes(self, frame: av.VideoFrame) -> list[np.ndarray]:
+        return plane_views(self._converted(frame, frame, self._form.height))
+
+    def planes_by_field(self, frame: av.VideoFrame) -> list[np.ndarray]:
+        """Likewise, but so that no resampling mixes the lines of two fields."""
         form = self._form
-        given = (frame.width, frame.height, frame.format.name.replace("yuvj", "yuv"))
-        if given != (form.width, form.height, form.pix_fmt):
-            rgb = frame.format.is_rgb or frame.format.has_palette
-            frame = self._reformatter.reformat(
-                frame,
-                form.width,
-                form.height,
-                form.pix_fmt,
-                dst_colorspace=_BT709 if rgb else None,
-                src_color_range=ColorRange.JPEG if rgb else form.color_range,
-                dst_color_range=form.color_range,
-                interpolation="LANCZOS",
-                threads=1,
-            )
-        return plane_views(frame)
+        step = frame.height // frame.planes[min(1, len(frame.planes) - 1)].height
+        unmixed = (frame.height, step) == (form.height, _SUBSAMPLING[form.chroma][0])
+        if unmixed or is_rgb(frame) or frame.height % 4 or form.height % 4:
+            return self.planes(frame)
+        fields = []
+        for parity in range(2):
+            field = av.VideoFrame(frame.width, frame.height // 2, frame.format.name)
+            for own, whole in zip(_rows_of_bytes(field), _rows_of_bytes(frame), strict=True):
+                length = min(own.shape[1], whole.shape[1])
+                own[:, :length] = whole[parity::2, :length]
+            fields.append(plane_views(self._converted(field, frame, form.height // 2)))
+        return [
+            np.stack(pair, 1).reshape(-1, pair[0].shape[1]) for pair in zip(*fields, strict=True)
+        ]
+
+    def _converted(self, frame: av.VideoFrame, tagged: av.VideoFrame, height: int) -> av.VideoFrame:
+        form, matrix, full_range = self._form, assumed_matrix(tagged), _is_full_range(tagged)
+        wanted_matrix = for_swscale(form.matrix)
+        layout = frame.width, frame.height, frame.format.name.replace("yuvj", "yuv")
+        same_colours = (matrix, full_range) == (wanted_matrix, form.full_range)
+        if layout == (form.width, height, form.pix_fmt) and same_colours:
+            return frame
+        changes_matrix = is_rgb(frame) or matrix != wanted_matrix
+        return self._reformatter.reformat(
+            frame,
+            form.width,
+            height,
+            form.pix_fmt,
+            src_colorspace=matrix if changes_matrix else None,
+            dst_colorspace=wanted_matrix if changes_matrix else None,
+            src_color_range=ColorRange.JPEG if full_range else ColorRange.MPEG,
+            dst_color_range=form.color_range,
+            interpolation="LANCZOS",
+            threads=1,
+        )
 
 
 def to_picture(planes: list[np.ndarray], form: PictureFormat, device: torch.device) -> Picture:
@@ -133,8 +184,7 @@ def to_picture(planes: list[np.ndarray], form: PictureFormat, device: torch.devi
 
 def to_frame(picture: Picture, form: PictureFormat) -> av.VideoFrame:
     frame = av.VideoFrame(form.width, form.height, form.pix_fmt)
-    groups = (picture.luma, picture.chroma, picture.alpha)
-    planes = [plane for group in groups if group is not None for plane in group]
+    planes = [plane for group in picture.groups if group is not None for plane in group]
     dtype = torch.uint8 if form.bits == 8 else torch.uint16
     for view, plane in zip(plane_views(frame), planes, strict=True):
         # An odd size leaves chroma a sample too many.
@@ -146,13 +196,10 @@ def to_frame(picture: Picture, form: PictureFormat) -> av.VideoFrame:
 def plane_views(frame: av.VideoFrame) -> list[np.ndarray]:
     dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
     return [
-        np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
-        for plane in frame.planes
+        rows.view(dtype)[:, : plane.width]
+        for plane, rows in zip(frame.planes, _rows_of_bytes(frame), strict=True)
     ]
 
 
-def to_luma(planes: list[np.ndarray], form: PictureFormat) -> torch.Tensor:
-    """Luma (H, W), compactly, for frames that are held to be studied."""
-    if form.bits == 8:
-        return torch.from_numpy(planes[0].copy())
-    return (torch.from_numpy(planes[0].astype(np.float32)) / 2 ** (form.bits - 8)).half()
+def _rows_of_bytes(frame: av.VideoFrame) -> list[np.ndarray]:
+    return [np.frombuffer(memoryview(p), np.uint8).reshape(p.height, -1) for p in frame.planes]

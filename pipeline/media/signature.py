@@ -3,15 +3,20 @@
 from contextlib import suppress
 
 import av
+from av.container import OutputContainer
 
 from pipeline.errors import BadSource, OutputExists
 from pipeline.media.source import open_media, picture_stream
 from pipeline.storage import Store
 from pipeline.version import VERSION
 
+_COMMENT = "comment_encoder"
 
-def sign(video: av.VideoStream) -> None:
-    video.metadata["encoder"] = f"upreel {VERSION}"
+
+def sign(output: OutputContainer, video: av.VideoStream) -> None:
+    # MXF keeps no tags of a stream.
+    holder, name = (output, _COMMENT) if output.format.name == "mxf" else (video, "encoder")
+    holder.metadata[name] = f"upreel {VERSION}"
 
 
 def check_replaceable(store: Store, key: str) -> None:
@@ -19,7 +24,7 @@ def check_replaceable(store: Store, key: str) -> None:
         return
     with suppress(BadSource), store.open(key) as reader, open_media(reader) as container:
         tags = {name.lower(): value for name, value in picture_stream(container).metadata.items()}
-        if tags.get("encoder", "").startswith("upreel "):
+        if tags.get("encoder", container.metadata.get(_COMMENT, "")).startswith("upreel "):
             return
     raise OutputExists(
         f"{store.url(key)} exists and upreel did not write it; move it, or pass --overwrite"

@@ -1,34 +1,79 @@
-"""Opening a video, and decoding what a player would show of it."""
+"""Opening a media file, and reading its packets as a player would."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedIOBase
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import av
+import av.logging
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 
 from pipeline.errors import BadSource
 
-# FFmpeg's own decoders pass over WebM's alpha without a word.
-_ALPHA_DECODERS: dict[str, Literal["libvpx", "libvpx-vp9"]] = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+if TYPE_CHECKING:
+    Packet = av.Packet[Stream]
+else:
+    Packet = av.Packet
+
+SMALLEST_SIDE_PX, LARGEST_FRAME_PX = 16, 8192 * 4320
+PIXEL_CAP = {"max_pixels": str(2 * LARGEST_FRAME_PX)}
+"""Keeps a decoder from allocating whatever a header asks for. It counts padding too."""
+_MOST_FAILED_READS = 1000
+
+# FFmpeg mends most damage without failing, and tells of it only in its log.
+av.logging.set_level(av.logging.ERROR)
+av.logging.set_skip_repeated(False)
+logging.getLogger("libav").setLevel(logging.NOTSET)
+logging.getLogger("libav").addHandler(logging.NullHandler())
 
 
 @contextmanager
-def open_media(reader: BufferedIOBase) -> Iterator[InputContainer]:
+def open_media(reader: BufferedIOBase, **options: str) -> Iterator[InputContainer]:
     reader.seek(0)
     # With no protocol allowed, a playlist cannot make FFmpeg open other files or URLs.
-    options = {"protocol_whitelist": "none"}
+    options["protocol_whitelist"] = "none"
     try:
-        container = av.open(reader, "r", container_options=options, metadata_errors="replace")
-    except (av.FFmpegError, OSError) as error:
+        container = av.open(
+            reader, "r", options=PIXEL_CAP, container_options=options, metadata_errors="replace"
+        )
+    except (av.FFmpegError, OSError, ValueError) as error:
         raise BadSource("not a video, or too damaged to open") from error
     with container:
         yield container
 
 
-def is_cover(stream: av.stream.Stream) -> bool:
+def read_packets(
+    container: InputContainer,
+    streams: Sequence[Stream],
+    on_damage: Callable[[], None] = lambda: None,
+) -> Iterator[Packet]:
+    """Reading goes on past a broken stretch. Each read that FFmpeg complains of is damage."""
+    failures, packets = 0, container.demux(streams)
+    while failures < _MOST_FAILED_READS:
+        try:
+            with av.logging.Capture() as complaints:
+                packet = next(packets, None)
+        except IndexError:
+            return  # PyAV's way to end a file in which new streams have turned up
+        except av.FFmpegError:
+            if not failures:
+                on_damage()
+            failures, packets = failures + 1, container.demux(streams)
+            continue
+        if any(level <= av.logging.ERROR for level, *_ in complaints):
+            on_damage()
+        if packet is None:
+            return
+        # An empty packet would tell a decoder that the stream has ended.
+        if packet.size:
+            failures = 0
+            yield packet
+
+
+def is_cover(stream: Stream) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
 
 
@@ -46,36 +91,6 @@ def picture_stream(container: InputContainer) -> av.VideoStream:
     return stream
 
 
-class Decoder:
-    """Decodes a file's picture, passing over the packets that cannot be."""
-
-    def __init__(self, container: InputContainer) -> None:
-        self._container = container
-        self.stream = picture_stream(container)
-        self.damaged_packets = 0
-        self._codec = self.stream.codec_context
-        tags = {name.lower(): value for name, value in self.stream.metadata.items()}
-        if tags.get("alpha_mode") == "1" and self._codec.name in _ALPHA_DECODERS:
-            self._codec = av.CodecContext.create(_ALPHA_DECODERS[self._codec.name], "r")
-            # Only the container holds these.
-            self._codec.color_primaries = self.stream.color_primaries
-            self._codec.color_trc = self.stream.color_trc
-
-    def frames(self) -> Iterator[av.VideoFrame]:
-        for packet in self._packets():
-            try:
-                frames = self._codec.decode(packet)
-            except av.FFmpegError:
-                self.damaged_packets += 1
-            else:
-                corrupt = packet is not None and packet.is_corrupt
-                self.damaged_packets += corrupt or any(frame.is_corrupt for frame in frames)
-                yield from frames
-
-    def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
-        try:
-            # An empty packet would tell the decoder that the stream has ended.
-            yield from (packet for packet in self._container.demux(self.stream) if packet.size)
-        except av.FFmpegError:
-            self.damaged_packets += 1
-        yield None
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < SMALLEST_SIDE_PX or width * height > LARGEST_FRAME_PX:
+        raise BadSource(f"its frames are {width}×{height}; upreel takes 16×16 to 8192×4320")

@@ -1,153 +1,271 @@
-"""Choosing a container, and carrying a source's other tracks into it."""
+"""Carrying a source's other tracks into an output."""
 
+import hashlib
 import io
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from fractions import Fraction
 
 import av
+from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
-from pydantic import BaseModel
+from av.subtitles.stream import SubtitleStream
 
-from pipeline.errors import UsageError
-from pipeline.media.source import is_cover, picture_stream
-from pipeline.settings import CodecName
+from pipeline.media import matroska
+from pipeline.media.clock import Timing, track_clock
+from pipeline.media.packaging import MXF_SAMPLE_RATE, TEXT_SUBTITLES, Packaging
+from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
+from pipeline.media.tags import lasting_tags
 
-Suffix = Literal[".mp4", ".mov", ".mkv"]
-
-MUXERS: dict[Suffix, str] = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
-_HOLDERS: dict[CodecName, tuple[Suffix, ...]] = {
-    "x264": (".mp4", ".mkv", ".mov"),
-    "x265": (".mp4", ".mkv", ".mov"),
-    "av1": (".mp4", ".mkv"),
-    "prores": (".mov", ".mkv"),
-    "ffv1": (".mkv",),
-}
-# FFmpeg writes more kinds of sound into MP4 than players read from it.
-_MP4_AUDIO = ("aac", "mp3", "ac3", "eac3", "alac", "flac", "opus")
+_NO_TEXT = b"\0\0"  # what MP4 puts between subtitles
+_LEAST_GAP_S = Fraction(1, 50)
 
 
-class Packaging(BaseModel, frozen=True):
-    """Tracks are named by their index in the source."""
+class TrackHash:
+    """Of a track's bytes in order, however a container divides them into packets."""
 
-    suffix: Suffix
-    copied: list[int]
-    as_pcm: list[int]
-    """Sound in a codec that the container does not take; it is decoded, and stored plainly."""
-    not_carried: list[str]
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
 
+    def add(self, packet: Packet) -> None:
+        if packet.stream.type != "subtitle" or bytes(packet) != _NO_TEXT:
+            self._hash.update(packet)
 
-def check_container(codec: CodecName, suffix: Suffix) -> None:
-    if suffix not in (holders := _HOLDERS[codec]):
-        raise UsageError(f"{codec} does not go in {suffix}; end the output's name in {holders[0]}")
-
-
-def choose_packaging(
-    source: InputContainer, codec: CodecName, source_suffix: str, required: Suffix | None
-) -> Packaging:
-    """The container that keeps the most; among equals, the source's own kind."""
-    holders = _HOLDERS[codec]
-    if required:
-        check_container(codec, required)
-    candidates = [required] if required else sorted(holders, key=lambda s: s != source_suffix)
-    options = [_packaging(source, suffix) for suffix in candidates]
-    return min(options, key=lambda option: (len(option.not_carried), len(option.as_pcm)))
-
-
-def _packaging(source: InputContainer, suffix: Suffix) -> Packaging:
-    picture = picture_stream(source)
-    copied, as_pcm, not_carried = [], [], []
-    for stream in source.streams:
-        if stream is picture or _is_rebuilt(stream, source):
-            continue
-        wanted = stream.type in ("audio", "subtitle", "attachment") or is_cover(stream)
-        if wanted and _can_copy(stream, suffix):
-            copied.append(stream.index)
-        elif isinstance(stream, av.AudioStream) and stream.codec_context and stream.rate:
-            as_pcm.append(stream.index)
-        else:
-            codec = f" ({stream.codec_context.name})" if stream.codec_context else ""
-            not_carried.append(f"{stream.type} track {stream.index}{codec}")
-    return Packaging(suffix=suffix, copied=copied, as_pcm=as_pcm, not_carried=not_carried)
-
-
-def _is_rebuilt(stream: Stream, source: InputContainer) -> bool:
-    """Timecode and chapter tracks, which a muxer makes again from tags and chapters."""
-    chapter_text = stream.name == "bin_data" and bool(source.chapters())
-    return stream.type == "data" and ("timecode" in stream.metadata or chapter_text)
-
-
-def _can_copy(stream: Stream, suffix: Suffix) -> bool:
-    if stream.type == "audio" and suffix == ".mp4":
-        context = stream.codec_context
-        if context is None or context.codec.canonical_name not in _MP4_AUDIO:
-            return False
-    if suffix != ".mkv" and stream.type == "attachment":
-        return False
-    if suffix != ".mp4" and is_cover(stream):
-        return suffix == ".mkv"
-    try:
-        with av.open(io.BytesIO(), "w", format=MUXERS[suffix]) as trial:
-            trial.add_stream_from_template(stream, opaque=True)
-            trial.start_encoding()
-    except (av.FFmpegError, ValueError):
-        return False
-    return True
+    def __str__(self) -> str:
+        return self._hash.hexdigest()
 
 
 class TrackCopier:
     """Adds a source's other tracks to an output, and then supplies their packets."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer, packaging: Packaging):
-        self._source, self._as_pcm = source, packaging.as_pcm
-        self._targets: dict[int, Stream] = {}
-        streams = [source.streams[index] for index in sorted(packaging.copied + packaging.as_pcm)]
-        covers = [stream for stream in streams if is_cover(stream) and packaging.suffix == ".mkv"]
-        for stream in (stream for stream in streams if stream not in covers):
-            target = self._add(stream, output)
-            target.metadata.update(stream.metadata)
-            target.disposition = stream.disposition
-            if stream.type != "attachment":
-                self._targets[stream.index] = target
+    def __init__(
+        self,
+        source: InputContainer,
+        output: OutputContainer,
+        packaging: Packaging,
+        timing: Timing,
+    ) -> None:
+        self._source, self._tracks = source, dict[int, _Track]()
+        self._covers: list[Packet] = []
+        indices = sorted(packaging.copied + packaging.converted)
+        streams = [source.streams[index] for index in indices]
+        covers = [stream for stream in streams if is_cover(stream)]
+        for stream in streams:
+            if stream.type in ("audio", "subtitle"):
+                converted = stream.index in packaging.converted
+                kind = _Sound if stream.type == "audio" else _Subtitles
+                self._tracks[stream.index] = kind(stream, output, packaging, converted, timing)
+        for stream in streams:
+            if stream.type == "attachment":
+                output.add_stream_from_template(stream)
         # Covers are the first packets of a file, so reading them passes over no others.
-        for cover, packet in zip(covers, source.demux(covers), strict=False):
-            kind = cover.codec_context.name.replace("mjpeg", "jpeg")
-            name = cover.metadata.get("filename", f"cover.{kind}")
-            output.add_attachment(name, f"image/{kind}", bytes(packet))
+        for cover, packet in zip(covers, read_packets(source, covers), strict=False):
+            if packaging.container == "mkv":
+                kind_name = cover.codec_context.name.replace("mjpeg", "jpeg")
+                name = cover.metadata.get("filename", f"cover.{kind_name}")
+                output.add_attachment(name, f"image/{kind_name}", bytes(packet))
+            else:
+                packet.stream = output.add_stream_from_template(cover, opaque=True)
+                packet.stream.disposition, packet.pts, packet.dts = cover.disposition, 0, 0
+                self._covers.append(packet)
 
-    def _add(self, stream: Stream, output: OutputContainer) -> Stream:
-        if not isinstance(stream, av.AudioStream) or stream.index not in self._as_pcm:
-            return output.add_stream_from_template(stream, opaque=True)
-        codec = "pcm_s16le" if stream.format.bits <= 16 else "pcm_s24le"
-        return output.add_stream(codec, stream.rate, layout=stream.layout)
+    @property
+    def hashes(self) -> list[str]:
+        """Of the sound and subtitle tracks as written, in order."""
+        return [str(track.hash) for track in self._tracks.values()]
 
-    def packets(self) -> Iterator["av.Packet[Stream]"]:
-        """In the source's order, each with a decoding time that rises within its track."""
-        if not self._targets:
+    def packets(self) -> Iterator[Packet]:
+        """In the source's order, each with a time that rises within its track."""
+        yield from self._covers
+        if not self._tracks:
             return
-        latest: dict[int, tuple[int, int]] = {}
-        for packet in self._converted():
-            last_dts, last_duration = latest.get(packet.stream.index, (None, 0))
-            dts = packet.pts if packet.dts is None else packet.dts
-            if dts is None:
-                dts = (last_dts or 0) + last_duration
-            elif last_dts is not None and dts <= last_dts:
-                dts = last_dts + 1
-            packet.dts = packet.pts = dts
-            latest[packet.stream.index] = (dts, packet.duration or 1)
-            yield packet
+        for packet in read_packets(self._source, [track.source for track in self._tracks.values()]):
+            yield from self._tracks[packet.stream.index].carry(packet)
+        for track in self._tracks.values():
+            yield from track.finish()
 
-    def _converted(self) -> Iterator["av.Packet[Stream]"]:
-        packets = self._source.demux([self._source.streams[index] for index in self._targets])
-        # A cut-off file ends here where it ended for the scan, which counted the damage.
-        with suppress(av.InvalidDataError, av.EOFError):
-            for packet in packets:
-                target = self._targets[packet.stream.index]
-                if isinstance(target, av.AudioStream) and packet.stream.index in self._as_pcm:
-                    with suppress(av.InvalidDataError):
-                        for frame in packet.decode():
-                            yield from target.encode(frame)  # type: ignore[arg-type]
-                elif packet.size:
-                    packet.stream = target
-                    yield packet
+
+class _Track:
+    def __init__(self, source: Stream, target: Stream, timing: Timing) -> None:
+        self.source, self.target, self.hash = source, target, TrackHash()
+        self._time_s = track_clock(timing)
+        self._latest: int | None = None
+        target.metadata.update(lasting_tags(source.metadata))
+        target.disposition = source.disposition
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        raise NotImplementedError
+
+    def finish(self) -> Iterator[Packet]:
+        return iter(())
+
+    def _stamped(self, packet: Packet, time_s: Fraction, duration_s: Fraction) -> Packet:
+        time_base = self.target.time_base
+        assert time_base is not None
+        tick = round(time_s / time_base)
+        self._latest = tick if self._latest is None else max(tick, self._latest + 1)
+        packet.stream, packet.time_base = self.target, time_base
+        packet.pts = packet.dts = self._latest
+        packet.duration = round(duration_s / time_base)
+        self.hash.add(packet)
+        return packet
+
+
+class _Sound(_Track):
+    def __init__(
+        self,
+        source: Stream,
+        output: OutputContainer,
+        packaging: Packaging,
+        converted: bool,
+        timing: Timing,
+    ) -> None:
+        assert isinstance(source, av.AudioStream)
+        self._converted, self._filter = converted, None
+        self._is_mxf = packaging.container == "mxf"
+        if converted:
+            codec = "pcm_s16le" if source.format and source.format.bits <= 16 else "pcm_s24le"
+            rate = MXF_SAMPLE_RATE if self._is_mxf else source.rate
+            target = output.add_stream(codec, rate, layout=source.layout)
+        else:
+            hidden = packaging.run_ins.get(source.index) if packaging.container == "mkv" else None
+            with _with_run_in(source, hidden) if hidden else nullcontext(source) as template:
+                target = output.add_stream_from_template(template, opaque=True)
+            if source.name == "aac" and not source.codec_context.extradata:
+                # Muxers would do this unseen, and the track's hash would not match.
+                self._filter = BitStreamFilterContext("aac_adtstoasc", source)
+        assert isinstance(target, av.AudioStream)
+        super().__init__(source, target, timing)
+        self._encoder = target
+        # Outside Matroska, PCM has no timestamps: it is only counted, from the start.
+        self._counted = packaging.container != "mkv" and str(target.name).startswith("pcm_s")
+        self._due_s: Fraction | None = Fraction(0) if self._is_mxf else None
+        self._end_s, self._started = timing.end_s, False
+        self._resamplers: dict[tuple[object, ...], av.AudioResampler] = {}
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        # An edit list's cuts are not played. Its run-in is, unheard, by the decoder.
+        if packet.is_discard and self._started:
+            return
+        self._started = self._started or not packet.is_discard
+        stamp, time_s = packet.pts, self._time_s(packet)
+        duration_s = (packet.duration or 0) * packet.time_base
+        with suppress(av.FFmpegError):  # the scan has counted the damage
+            if not self._converted:
+                for piece in self._filter.filter(packet) if self._filter else [packet]:
+                    yield from self._placed(piece, time_s, duration_s)
+                return
+            for frame in packet.decode():
+                assert isinstance(frame, av.AudioFrame)
+                # A decoder drops its run-in, and moves the frame's time by as much.
+                if stamp is not None and frame.pts is not None:
+                    time_s, stamp = time_s + (frame.pts - stamp) * packet.time_base, None
+                elif not self._counted and self._latest is None:
+                    time_s = Fraction(0)  # where FFmpeg plays sound that has no time yet
+                for piece in self._as_pcm(frame):
+                    duration_s = Fraction(piece.size // self._sample_bytes, self._encoder.rate)
+                    yield from self._placed(piece, time_s, duration_s)
+                    time_s += duration_s
+
+    @property
+    def _sample_bytes(self) -> int:
+        bits = int("".join(filter(str.isdigit, str(self._encoder.name))))
+        return bits // 8 * self._encoder.channels
+
+    def _as_pcm(self, frame: av.AudioFrame) -> Iterable[Packet]:
+        """Broadcast sound changes its layout midway, which a resampler does not take."""
+        encoder, form = self._encoder, (frame.format.name, frame.layout.name, frame.rate)
+        if form not in self._resamplers:
+            self._resamplers[form] = av.AudioResampler(encoder.format, encoder.layout, encoder.rate)
+        frame.pts = None
+        for resampled in self._resamplers[form].resample(frame):
+            resampled.pts = None
+            yield from encoder.encode(resampled)
+
+    def _placed(self, packet: Packet, time_s: Fraction, duration_s: Fraction) -> Iterator[Packet]:
+        if not self._counted:
+            yield self._stamped(packet, time_s, duration_s)
+            return
+        rate, sample_bytes = self._encoder.rate, self._sample_bytes
+        samples = bytes(packet)[: packet.size // sample_bytes * sample_bytes]
+        if self._is_mxf and time_s < 0:
+            samples = samples[round(-time_s * rate) * sample_bytes :]
+        self._due_s = time_s if self._due_s is None else self._due_s
+        if time_s - self._due_s >= _LEAST_GAP_S:
+            yield from self._silence_until(time_s)
+        yield from self._appended(samples)
+
+    def finish(self) -> Iterator[Packet]:
+        """In MXF, sound lasts exactly as long as the picture."""
+        return self._silence_until(self._end_s) if self._is_mxf else iter(())
+
+    def _silence_until(self, time_s: Fraction) -> Iterator[Packet]:
+        rate = self._encoder.rate
+        samples = round((time_s - (self._due_s or 0)) * rate)
+        for first in range(0, samples, rate):
+            yield from self._appended(bytes(min(rate, samples - first) * self._sample_bytes))
+
+    def _appended(self, samples: bytes) -> Iterator[Packet]:
+        rate, due_s = self._encoder.rate, self._due_s or Fraction(0)
+        if self._is_mxf:
+            samples = samples[: max(0, round((self._end_s - due_s) * rate)) * self._sample_bytes]
+        if samples:
+            packet = av.Packet(samples)
+            packet.is_keyframe = True
+            self._due_s = due_s + Fraction(len(samples) // self._sample_bytes, rate)
+            yield self._stamped(packet, due_s, self._due_s - due_s)
+
+
+@contextmanager
+def _with_run_in(sound: av.AudioStream, samples: int) -> Iterator[av.AudioStream]:
+    """The same stream, stating that its first samples are not to be heard.
+
+    MP4 says so in an edit list, which Matroska does not have.
+    """
+    header = io.BytesIO()
+    with av.open(header, "w", format="matroska") as empty:
+        packet = av.Packet(b"\0")
+        packet.stream, packet.pts = empty.add_stream_from_template(sound, opaque=True), 0
+        empty.mux(packet)
+    with open_media(matroska.with_delay(header, Fraction(samples, sound.rate))) as template:
+        yield template.streams.audio[0]
+
+
+class _Subtitles(_Track):
+    def __init__(
+        self,
+        source: Stream,
+        output: OutputContainer,
+        packaging: Packaging,
+        converted: bool,
+        timing: Timing,
+    ) -> None:
+        assert isinstance(source, SubtitleStream)
+        self._converted, decoder = converted, source.codec_context
+        if converted:
+            decoder.open()
+            target = output.add_stream(
+                TEXT_SUBTITLES[packaging.container], time_base=Fraction(1, 1000)
+            )
+            assert isinstance(target, SubtitleStream)
+            target.codec_context.subtitle_header = decoder.subtitle_header  # type: ignore[attr-defined]
+        else:
+            target = output.add_stream_from_template(source, opaque=True)
+            if source.name == "dvdsub" and not decoder.extradata:
+                # Players would take their pictures to be on the larger frame's grid.
+                picture = picture_stream(source.container)  # type: ignore[arg-type]
+                target.codec_context.extradata = b"size: %dx%d\n" % (picture.width, picture.height)
+        super().__init__(source, target, timing)
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        time_s, duration_s = self._time_s(packet), (packet.duration or 0) * packet.time_base
+        if not self._converted:
+            yield self._stamped(packet, time_s, duration_s)
+            return
+        with suppress(av.FFmpegError):
+            if shown := self.source.codec_context.decode2(packet):  # type: ignore[attr-defined]
+                text = self.target.codec_context.encode_subtitle(shown)  # type: ignore[attr-defined]
+                duration_s = duration_s or Fraction(min(60_000, shown.end_display_time), 1000)
+                text.is_keyframe = True
+                yield self._stamped(text, time_s, duration_s)

@@ -1,39 +1,61 @@
 """Checking a joined file against what the scan saw of its source."""
 
-from pathlib import Path
+from io import BufferedIOBase
 
 import numpy as np
+import torch
 
 from pipeline.errors import BadOutput
 from pipeline.manifest import Manifest
-from pipeline.media.source import Decoder, open_media
-from pipeline.media.thumbnails import STORED_SIDE, Thumbnailer, for_storage
+from pipeline.media.decoder import Decoder
+from pipeline.media.glance import THUMBNAIL_PX, Glancer
+from pipeline.media.source import open_media, read_packets
+from pipeline.media.tracks import TrackHash
 
 _TIME_TOLERANCE_S = 0.0011  # Matroska counts in milliseconds
 _PICTURE_TOLERANCE = 6.0  # mean difference between thumbnails, in 8-bit levels
 
 
-def verify(path: Path, manifest: Manifest) -> None:
-    """Decode all of `path`; each frame must be the right picture, at the right size and time."""
-    timeline, form, packaging = manifest.timeline, manifest.encoding.picture, manifest.packaging
-    expected = np.frombuffer(timeline.thumbnails, np.uint8).reshape(-1, STORED_SIDE**2)
-    with path.open("rb") as reader, open_media(reader) as container:
-        tracks = sum(stream.type != "data" for stream in container.streams) - 1
-        if tracks != (carried := len(packaging.copied) + len(packaging.as_pcm)):
-            raise BadOutput(f"the output has {tracks} other tracks in place of {carried}")
-        decoder, thumbnail, count = Decoder(container), Thumbnailer(), 0
-        decoder.stream.thread_type = "AUTO"
-        for index, frame in enumerate(decoder.frames()):
-            count += 1
-            if index >= timeline.frames:
+def verify(output: BufferedIOBase, manifest: Manifest, track_hashes: list[str]) -> None:
+    _verify_tracks(output, manifest, track_hashes)
+    _verify_frames(output, manifest)
+
+
+def _verify_tracks(output: BufferedIOBase, manifest: Manifest, expected: list[str]) -> None:
+    packaging = manifest.packaging
+    # An edit list would hide the packets that a decoder needs only to start.
+    with open_media(output, ignore_editlist="1") as container:
+        count = sum(stream.type != "data" for stream in container.streams) - 1
+        if count != (carried := len(packaging.copied) + len(packaging.converted)):
+            raise BadOutput(f"the output has {count} other tracks in place of {carried}")
+        tracks = [stream for stream in container.streams if stream.type in ("audio", "subtitle")]
+        hashes = {stream.index: TrackHash() for stream in tracks}
+        for packet in read_packets(container, tracks) if tracks else ():
+            hashes[packet.stream.index].add(packet)
+    for (index, found), written in zip(hashes.items(), expected, strict=True):
+        if str(found) != written:
+            raise BadOutput(f"track {index} of the output differs from its source")
+
+
+def _verify_frames(output: BufferedIOBase, manifest: Manifest) -> None:
+    """Each frame must be the right picture, at the right size and time."""
+    schedule, form = manifest.schedule, manifest.encoding.picture
+    thumbnails = np.frombuffer(manifest.thumbnails, np.uint8).reshape(-1, *[THUMBNAIL_PX] * 2)
+    pictures = np.repeat(np.arange(len(thumbnails)), np.diff(schedule.firsts))
+    with open_media(output) as container:
+        decoder, glancer, count = Decoder(container, torch.get_num_threads()), Glancer(), 0
+        for count, frame in enumerate(decoder.frames(), 1):
+            if (index := count - 1) >= schedule.frames:
                 continue
             if (frame.width, frame.height) != (form.width, form.height):
                 raise BadOutput(f"frame {index} of the output is {frame.width}×{frame.height}")
-            if abs(frame.time - timeline.times[index] * timeline.time_base) > _TIME_TOLERANCE_S:
+            due_s = schedule.times[index] * schedule.time_base - manifest.start_s
+            if frame.pts is None or abs(frame.time - due_s) > _TIME_TOLERANCE_S:
                 raise BadOutput(f"frame {index} of the output is not at its time")
-            small = thumbnail(manifest.framing.without_bars(frame))
-            found = np.frombuffer(for_storage(small), np.uint8).astype(float)
-            if np.abs(found - expected[index]).mean() > _PICTURE_TOLERANCE:
+            found = glancer.thumbnail(frame, manifest.framing.fitted).numpy()
+            picture = pictures[index]
+            known = manifest.index.checksums[schedule.sources[picture]] is not None
+            if known and np.abs(found - thumbnails[picture]).mean() > _PICTURE_TOLERANCE:
                 raise BadOutput(f"frame {index} of the output shows another picture")
-    if count != timeline.frames or decoder.damaged_packets:
-        raise BadOutput(f"the output decodes to {count} frames in place of {timeline.frames}")
+    if count != schedule.frames or decoder.damaged_packets:
+        raise BadOutput(f"the output decodes to {count} frames in place of {schedule.frames}")

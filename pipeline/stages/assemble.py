@@ -2,8 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-
-from av.container import InputContainer
+from io import BufferedIOBase
 
 from pipeline.catalog import as_text
 from pipeline.digest import sha256_of
@@ -11,7 +10,6 @@ from pipeline.errors import BadSource
 from pipeline.job import Plan
 from pipeline.media.join import join
 from pipeline.media.signature import check_replaceable
-from pipeline.media.source import open_media
 from pipeline.media.verify import verify
 from pipeline.records import Receipt, SegmentReceipt, TitleRow
 from pipeline.stages.scan import load_manifest
@@ -28,9 +26,9 @@ def assemble(plan: Plan, store: Store, key: str) -> Receipt:
             job.source.open(job.title.entry.key) as source,
             closing(_open_segments(plan)) as parts,
         ):
-            join(path, source, parts, manifest)
+            track_hashes = join(path, source, parts, manifest)
         with watch.stage("verify"), path.open("rb") as output:
-            verify(path, manifest)
+            verify(output, manifest, track_hashes)
             output_sha256, output_bytes = sha256_of(output), path.stat().st_size
         if job.source.stat(job.title.entry.key) != job.title.entry:
             raise BadSource("the file changed while it was being upscaled")
@@ -38,16 +36,17 @@ def assemble(plan: Plan, store: Store, key: str) -> Receipt:
             check_replaceable(store, key)
 
     segments = [receipt.segment for receipt in segment_receipts(plan)]
-    timeline = manifest.timeline
+    schedule = manifest.schedule
     row = TitleRow(
         title=job.title.name,
         status="done",
         output=as_text(key),
         not_carried=manifest.packaging.not_carried,
         damaged_packets=manifest.damaged_packets,
-        frames=timeline.frames,
+        frames=schedule.frames,
+        fields=schedule.treatment,
         segments=len(segments),
-        duration_s=float(timeline.duration_s),
+        duration_s=float(schedule.duration_s),
         source_width=manifest.picture.width,
         source_height=manifest.picture.height,
         output_width=manifest.encoding.picture.width,
@@ -71,7 +70,7 @@ def segment_receipts(plan: Plan) -> Iterator[SegmentReceipt]:
         yield SegmentReceipt.model_validate_json(stored)
 
 
-def _open_segments(plan: Plan) -> Generator[InputContainer, None, None]:
+def _open_segments(plan: Plan) -> Generator[BufferedIOBase, None, None]:
     for index in range(len(plan.segment_frames)):
-        with plan.job.dest.open(plan.segment_key(index)) as reader, open_media(reader) as part:
+        with plan.job.dest.open(plan.segment_key(index)) as part:
             yield part

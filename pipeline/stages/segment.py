@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
@@ -19,9 +19,10 @@ from pipeline.background import running_ahead
 from pipeline.engine import Engine
 from pipeline.job import Plan
 from pipeline.media.encode import write_segment
-from pipeline.media.picture import Converter, to_frame, to_luma, to_picture
+from pipeline.media.picture import to_frame
+from pipeline.media.pictures import PictureMaker, frames_needed
 from pipeline.media.roundtrip import compress
-from pipeline.media.timeline import read_frames
+from pipeline.media.seeking import read_frames
 from pipeline.records import FrameRow, SegmentReceipt, SegmentRow
 from pipeline.stages.scan import load_manifest
 from pipeline.stopwatch import Stopwatch
@@ -30,7 +31,7 @@ from vsr.colour import Picture, PlaneRouter
 from vsr.degradation.estimator import pull_toward
 from vsr.degradation.kernels import kernel_axes
 from vsr.degradation.model import Degradation
-from vsr.degradation.tiles import sample_tiles
+from vsr.degradation.tiles import BLOCK_PX, sample_tiles
 from vsr.models.base import Trainable
 from vsr.streaming import upscale_shot
 from vsr.training.self_training import RUN_FRAMES, self_train
@@ -56,7 +57,7 @@ class _SegmentWork:
         self._started, self._watch = time.perf_counter(), Stopwatch()
         self._job, self._index, self._engine = plan.job, index, engine
         self._manifest = load_manifest(plan)
-        self._frames = self._manifest.segments[index]
+        self._pictures, self._active = self._manifest.segments[index], self._manifest.active[index]
         self._model = engine.model(plan.job.settings, self._manifest.framing.scale)
         self._losses: list[float] = []
         self._fell_back = False
@@ -73,9 +74,8 @@ class _SegmentWork:
             self._degradation = Degradation.of([estimate], scale, device)
         if isinstance(self._model, Trainable) and (steps := settings.recipe.steps):
             with self._watch.stage("train"):
-                rng = np.random.default_rng([settings.seed, self._frames.start])
-                shots = [run.to(device) for run in runs]
-                adapted = self_train(self._model, shots, estimate, steps, compress, rng)
+                rng = np.random.default_rng([settings.seed, self._pictures.start])
+                adapted = self_train(self._model, runs, estimate, steps, compress, rng)
             self._model, self._losses = adapted.model, adapted.losses
             self._fell_back = adapted.diverged
         self._model = self._engine.complete(self._model, settings, scale)
@@ -85,45 +85,46 @@ class _SegmentWork:
         length = RUN_FRAMES
         pieces = [
             shot[start : start + length]
-            for shot in self._manifest.shots_within(self._frames)
+            for shot in self._manifest.shots_within(self._pictures)
             for start in range(0, max(1, len(shot) - length + 1), length)
         ]
         places = (np.arange(_STUDIED_RUNS) + 0.5) / _STUDIED_RUNS * len(pieces)
         runs = [pieces[place] for place in np.unique(places.astype(int))]
-        span = range(runs[0].start, runs[-1].stop)
-        luma = {
-            number: to_luma(planes, self._manifest.picture)
-            for number, planes in enumerate(self._decode(reader, span), span.start)
-            if any(number in run for run in runs)
-        }
-        return [torch.stack([luma.pop(number) for number in run]) for run in runs]
+        box = self._active.on_grid(BLOCK_PX)
+        pictures = self._read(reader, [number for run in runs for number in run])
+        luma = (picture.luma[0, *box.slices].half() for picture in pictures)
+        return [torch.stack(list(islice(luma, len(run)))) for run in runs]
 
-    def _decode(self, reader: BufferedIOBase, wanted: range) -> Iterator[list[np.ndarray]]:
-        converter = Converter(self._manifest.picture)
-        frames = read_frames(reader, self._manifest.timeline, wanted)
-        return self._watch.timed("decode", map(converter.planes, frames))
+    def _read(self, reader: BufferedIOBase, pictures: Sequence[int]) -> Iterator[Picture]:
+        manifest, engine = self._manifest, self._engine
+        needed = frames_needed(manifest.schedule, pictures, len(manifest.index.checksums))
+        frames = enumerate(read_frames(reader, manifest.index, needed), needed.start)
+        maker = PictureMaker(manifest.picture, engine.deinterlacer, engine.device)
+        return self._watch.timed("decode", maker.stream(manifest.schedule, pictures, frames))
 
     def render(self, reader: BufferedIOBase, path: Path, on_frame: Callable[[], None]) -> None:
         """Decoding, the network and encoding each have a thread."""
         manifest, needs, watch = self._manifest, self._model.needs, self._watch
-        context = manifest.with_context(self._frames, needs.past + needs.lead_in, needs.future)
-        router = PlaneRouter(self._model, manifest.picture.chroma_grid, self._engine.device)
+        context = manifest.with_context(self._pictures, needs.past + needs.lead_in, needs.future)
+        grid, active = manifest.picture.chroma_grid, self._active.slices
+        router = PlaneRouter(self._model, grid, active, self._engine.device)
         meter = metrics.FrameMeter(self._degradation.kernel, self._model.scale)
-        cuts = {shot.start for shot in manifest.shots_within(self._frames)}
+        cuts = {shot.start for shot in manifest.shots_within(self._pictures)}
 
         def finished(pairs: Iterator[tuple[Picture, Tensor]]) -> Iterator[av.VideoFrame]:
-            for number, (source, upscaled) in enumerate(pairs, self._frames.start):
+            for number, (source, upscaled) in enumerate(pairs, self._pictures.start):
                 with watch.stage("metrics"):
                     if number in cuts:
                         meter.start_shot()
-                    meter.add(source.luma, upscaled[:1])
-                picture = manifest.framing.apply(
-                    router.assemble(source, upscaled), manifest.picture
-                )
-                yield to_frame(picture, manifest.encoding.picture)
-                on_frame()
+                    meter.add(source.luma[:, *active], upscaled[:1])
+                whole = router.assemble(source, upscaled)
+                picture = manifest.framing.apply(whole, manifest.picture)
+                frame = to_frame(picture, manifest.encoding.picture)
+                for _ in manifest.schedule.frames_of(range(number, number + 1)):
+                    yield frame
+                    on_frame()
 
-        with running_ahead(self._decode(reader, context), _FRAMES_AHEAD) as decoded:
+        with running_ahead(self._read(reader, context), _FRAMES_AHEAD) as decoded:
             pairs = self._upscale(watch.timed("waiting", decoded), context, router)
             with (
                 running_ahead(watch.timed("upscale", pairs), _FRAMES_AHEAD) as ready,
@@ -135,20 +136,20 @@ class _SegmentWork:
             self._measures = meter.results()
 
     def _upscale(
-        self, decoded: Iterator[list[np.ndarray]], context: range, router: PlaneRouter
+        self, decoded: Iterator[Picture], context: range, router: PlaneRouter
     ) -> Iterator[tuple[Picture, Tensor]]:
-        """Each frame of the segment, and what the model made of it. State ends at each cut."""
+        """Each picture of the segment, and what the model made of it. State ends at each cut."""
         sources: deque[Picture] = deque()
+        own = self._pictures
 
         def model_inputs(shot: range) -> Iterator[Tensor]:
-            for number, planes in enumerate(islice(decoded, len(shot)), shot.start):
-                picture = to_picture(planes, self._manifest.picture, self._engine.device)
-                if number in self._frames:
+            for number, picture in enumerate(islice(decoded, len(shot)), shot.start):
+                if number in own:
                     sources.append(picture)
                 yield router.model_input(picture)
 
         for shot in self._manifest.shots_within(context):
-            start, stop = max(shot.start, self._frames.start), min(shot.stop, self._frames.stop)
+            start, stop = max(shot.start, own.start), min(shot.stop, own.stop)
             wanted = range(start - shot.start, stop - shot.start)
             for upscaled in upscale_shot(
                 self._model, model_inputs(shot), wanted, self._degradation
@@ -156,7 +157,8 @@ class _SegmentWork:
                 yield sources.popleft(), upscaled
 
     def receipt(self) -> SegmentReceipt:
-        title, timeline = self._job.title.name, self._manifest.timeline
+        title, schedule = self._job.title.name, self._manifest.schedule
+        shown = schedule.frames_of(self._pictures)
         kernel, cuts = self._degradation.kernel[0], set(self._manifest.cuts)
         major, minor, angle = kernel_axes(kernel)
         frames = [
@@ -164,22 +166,25 @@ class _SegmentWork:
                 {name: values[place] for name, values in self._measures.items()}
                 | {
                     "title": title,
-                    "frame": number,
-                    "time_s": float(timeline.times[number] * timeline.time_base),
+                    "frame": frame,
+                    "time_s": float(
+                        schedule.times[frame] * schedule.time_base - self._manifest.start_s
+                    ),
                     "segment": self._index,
-                    "starts_shot": number in cuts,
+                    "starts_shot": number in cuts and frame == schedule.firsts[number],
                 }
             )
-            for place, number in enumerate(self._frames)
+            for place, number in enumerate(self._pictures)
+            for frame in schedule.frames_of(range(number, number + 1))
         ]
         stages = ("decode", "estimate", "train", "upscale", "metrics", "encode")
         means: dict[str, Any] = {name: _mean(values) for name, values in self._measures.items()}
         row = SegmentRow(
             title=title,
             segment=self._index,
-            first_frame=self._frames.start,
-            frames=len(self._frames),
-            shots=len(self._manifest.shots_within(self._frames)),
+            first_frame=shown.start,
+            frames=len(shown),
+            shots=len(self._manifest.shots_within(self._pictures)),
             model=self._job.settings.model,
             device=self._engine.device.type,
             steps=len(self._losses),

@@ -1,19 +1,18 @@
 from itertools import pairwise
 
-import av
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.media.cuts import CutFinder, segment_starts
-from pipeline.media.thumbnails import Thumbnailer
+from pipeline.media.cuts import CUT_THUMBNAIL_PX, CutFinder, segment_starts
+from pipeline.media.glance import shrink
 from tests.footage import pan, shots
 
 
 def cuts_of(luma):
-    finder, thumbnail = CutFinder(), Thumbnailer()
-    for plane in luma.clamp(0, 255).byte().numpy():
-        finder.add(thumbnail(av.VideoFrame.from_ndarray(plane, "gray")))
+    finder = CutFinder()
+    for plane in luma:
+        finder.add(shrink(plane, CUT_THUMBNAIL_PX).numpy())
     return finder.cuts()
 
 

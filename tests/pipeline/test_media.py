@@ -8,19 +8,10 @@ import pytest
 from torch.nn import functional as F
 
 import upreel
-from pipeline.stages import scan
 from tests.footage import pan, read_frames, read_luma, write_video
+from tests.titles import upscale
 
-
-@pytest.fixture(autouse=True)
-def short_segments(monkeypatch):
-    monkeypatch.setattr(scan, "LONGEST_SEGMENT", 7)
-
-
-def upscale(source, suffix=".mkv", **settings):
-    output = source.with_name("out" + suffix)
-    row = upreel.upscale(source, output, upreel.Settings(model="lanczos", **settings)).title
-    return output, row
+pytestmark = pytest.mark.usefixtures("short_segments")
 
 
 def assert_same_pictures(source, output):
@@ -65,7 +56,7 @@ def test_each_codec_keeps_uneven_times(tmp_path, codec, suffix):
     [
         ("yuv422p10le", "yuv422p10le"),
         ("yuv411p", "yuv422p"),
-        ("gray", "yuv420p"),
+        ("gray", "yuvj420p"),
         ("bgr0", "yuv444p"),
         ("yuva420p", "yuva420p"),
         ("yuv444p16le", "yuv444p16le"),
@@ -141,18 +132,3 @@ def test_what_cannot_be_carried_is_named(tmp_path):
     source = write_video(tmp_path / "a.mkv", pan(2), prepare=prepare)
     assert upscale(source, ".mp4")[1].not_carried == ["attachment track 1"]
     assert upscale(source, ".mkv")[1].not_carried == []
-
-
-def test_a_cut_off_file_is_upscaled_as_far_as_it_goes_and_counted_as_damaged(tmp_path):
-    source = write_video(tmp_path / "a.avi", pan(20), codec="mjpeg", pix_fmt="yuvj420p")
-    source.write_bytes(source.read_bytes()[: source.stat().st_size * 2 // 3])
-    _, row = upscale(source)
-    assert 5 < row.frames < 20
-    assert row.damaged_packets
-
-
-def test_a_playlist_cannot_open_other_files(tmp_path):
-    write_video(tmp_path / "private.ts", pan(3))
-    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.ts\n")
-    with pytest.raises(upreel.BadSource, match="not a video"):
-        upscale(tmp_path / "list.mp4")

@@ -43,6 +43,10 @@ def test_the_smallest_clips_go_through_the_engine(upreel, tmp_path, size):
         ("upscale in.mp4 out.mp4 --codec ffv1", "ffv1 does not go in .mp4"),
         ("upscale in.mp4 out.mp4 --scale 5", "--scale"),
         ("upscale in.mp4 out.mkv --codec ffv1 --crf 3", "ffv1 has no crf"),
+        ("upscale in.mp4 out.mkv --container mov", "does not end in .mov"),
+        ("upscale in.mp4 out.mkv --crop 10x10", "--crop"),
+        ("upscale in.mp4 out.mkv --aspect wide", "--aspect"),
+        ("run in.mp4 out --codec av1 --container mov", "av1 does not go in .mov"),
         ("run absent out", "absent: no such file"),
         ("run in.mp4 out --workers 0", "--workers"),
         ("run in.mp4 s3://bucket --mock-s3", "DEST must be one"),
@@ -68,7 +72,7 @@ def test_files_without_video_exit_with_1_and_their_cause(upreel, tmp_path):
     assert not (tmp_path / "out.mp4").exists()
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv", "mxf"])
 def test_only_upreels_own_outputs_are_replaced_unasked(upreel, tmp_path, suffix):
     theirs = write_video(tmp_path / f"out.{suffix}", pan(2)).read_bytes()
     line = f"upscale in.mp4 out.{suffix} --model lanczos"

@@ -42,7 +42,9 @@ def test_a_windowed_model_sees_its_neighbours_across_windows(wanted):
 
 def test_a_model_can_take_chroma_too():
     model = WindowMean()
-    router = PlaneRouter(model, ChromaGrid((2, 2), CENTRED, CENTRED), CPU)
+    router = PlaneRouter(
+        model, ChromaGrid((2, 2), CENTRED, CENTRED), (slice(0, 8), slice(0, 8)), CPU
+    )
     source = Picture(
         torch.zeros(1, 8, 8), torch.tensor([60.0, 190]).view(2, 1, 1).repeat(1, 4, 4), None
     )

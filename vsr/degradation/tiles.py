@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 TILE_PX = 32
+BLOCK_PX = 8
+"""Frames should be cropped by multiples of this, so that tiles stay on a codec's grid."""
 FEATURES = 16 * 9 + 82 + 8
 
 

@@ -14,10 +14,12 @@ from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.degradation.model import Compressor
 from vsr.models.base import Lesson
 from vsr.models.cascade import Cascade
+from vsr.models.deinterlacer import Deinterlacer, DeinterlacerShape
 from vsr.models.extended import Extended, Extender, ExtenderShape
 from vsr.priors import SHAPES, NetworkSize, Prior, save_weights, weights_file
 from vsr.training.cascade_task import cascade_lessons
 from vsr.training.corpus import Corpus
+from vsr.training.deinterlacer_task import deinterlacer_lessons, deinterlacer_losses
 from vsr.training.estimator_task import estimator_examples, estimator_lessons, estimator_losses
 from vsr.training.loop import Schedule, fit
 from vsr.training.soap import Soap
@@ -82,6 +84,17 @@ def train_extender(scale: int, doubler: Cascade, course: Course) -> Path:
         return cascade_lessons(model, course.corpus, course.compress, 0, rng)
 
     return _train(f"x{scale}", extender, model.losses, lessons, course)
+
+
+def train_deinterlacer(course: Course, start: Deinterlacer | None = None) -> Path:
+    torch.manual_seed(course.seed)
+    deinterlacer = (start or Deinterlacer(DeinterlacerShape())).to(course.device)
+
+    def lessons(first_step: int, rng: np.random.Generator) -> Iterator[Lesson]:
+        return deinterlacer_lessons(course.corpus, course.compress, rng)
+
+    losses = partial(deinterlacer_losses, deinterlacer)
+    return _train("deinterlacer", deinterlacer, losses, lessons, course)
 
 
 def _train(

@@ -17,7 +17,7 @@ _DECAY = 0.1  # without it, weights random-walk far in the directions that the d
 
 class Soap:
     def __init__(self, parameters: Iterable[Tensor]) -> None:
-        self._parameters = list(parameters)
+        self._parameters = [parameter for parameter in parameters if parameter.numel()]
         self.state: list[dict[str, Any]] = [{} for _ in self._parameters]
 
     @torch.no_grad()
