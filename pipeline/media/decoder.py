@@ -30,7 +30,7 @@ class Origin:
 
 class Decoder:
     def __init__(self, container: InputContainer, threads: int = 1) -> None:
-        """With one thread, damage is mended the same way every time, and is logged on this one."""
+        """Only with one thread is all damage counted, and does each frame hold its `Origin`."""
         self._container = container
         self.stream = picture_stream(container)
         self.damaged_packets = 0
@@ -43,7 +43,7 @@ class Decoder:
             # Only the container holds these.
             self.codec.color_primaries = self.stream.color_primaries
             self.codec.color_trc = self.stream.color_trc
-        self.codec.options, self.codec.copy_opaque = dict(PIXEL_CAP), True
+        self.codec.options, self.codec.copy_opaque = dict(PIXEL_CAP), threads == 1
         self.codec.thread_count, self.codec.thread_type = threads, "AUTO"
 
     def note_damage(self) -> None:
@@ -57,7 +57,8 @@ class Decoder:
         for packet in self.packets() if packets is None else packets:
             position = position if packet.pos is None else packet.pos
             stamp = packet.pts if packet.dts is None else packet.dts
-            packet.opaque = Origin(position, stamp, key_crc(packet))
+            if self.codec.copy_opaque:
+                packet.opaque = Origin(position, stamp, key_crc(packet))
             frames, sound = self._decode(packet)
             # A recording that starts between keyframes is not damaged.
             started = started or packet.is_keyframe or bool(frames)

@@ -42,11 +42,13 @@ def read_header(container: InputContainer, stream: av.VideoStream) -> Header:
     return Header(siting[1] if siting else None, crop, lost)
 
 
-def streams_if_late(container: InputContainer) -> int | None:
-    """How many streams there are, if reading has turned up sound or subtitles since the start."""
-    accounts = _stream_accounts(container)
-    late = (text for index, text in accounts.items() if index >= len(container.streams))
-    return len(accounts) if any(re.match(r"\S*: (Audio|Subtitle)", text) for text in late) else None
+def late_streams(container: InputContainer) -> set[int]:
+    """The tracks that reading has turned up since the file was opened."""
+    return {
+        index
+        for index, text in _stream_accounts(container).items()
+        if index >= len(container.streams) and re.match(r"\S*: (Audio|Subtitle|Video)", text)
+    }
 
 
 def _stream_accounts(container: InputContainer) -> dict[int, str]:

@@ -41,19 +41,23 @@ class Packaging(BaseModel, frozen=True):
         return f".{self.container}"
 
 
-def choose_packaging(source: InputContainer, candidates: Sequence[Container]) -> Packaging:
-    """The container that keeps the most; among equals, the first."""
-    options = [_packaging(source, container) for container in candidates]
+def choose_packaging(
+    source: InputContainer, candidates: Sequence[Container], sent: set[int]
+) -> Packaging:
+    """The container that keeps the most; among equals, the first. `sent` have packets."""
+    options = [_packaging(source, container, sent) for container in candidates]
     return min(options, key=lambda option: (len(option.not_carried), len(option.converted)))
 
 
-def _packaging(source: InputContainer, container: Container) -> Packaging:
+def _packaging(source: InputContainer, container: Container, sent: set[int]) -> Packaging:
     picture = picture_stream(source)
     copied, converted, not_carried = [], [], []
     for stream in source.streams:
-        if stream is picture or _is_rebuilt(stream, source) or _is_empty(stream):
+        if stream is picture or _is_rebuilt(stream, source):
             continue
-        if _can_copy(stream, container):
+        if is_unread(stream):
+            not_carried += [f"audio track {stream.index} (unreadable)"] * (stream.index in sent)
+        elif _can_copy(stream, container):
             copied.append(stream.index)
         elif _can_convert(stream, container):
             converted.append(stream.index)
@@ -82,8 +86,8 @@ def _is_rebuilt(stream: Stream, source: InputContainer) -> bool:
     return "timecode" in stream.metadata or chapter_text or stream.name == "dvd_nav_packet"
 
 
-def _is_empty(stream: Stream) -> bool:
-    """Broadcast streams announce sound that they never send."""
+def is_unread(stream: Stream) -> bool:
+    """Whether it is sound of which opening the file read too little to know its format."""
     return isinstance(stream, av.AudioStream) and bool(stream.codec_context) and not stream.rate
 
 

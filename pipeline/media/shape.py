@@ -8,13 +8,14 @@ from av.container import InputContainer
 
 from pipeline.errors import BadSource
 from pipeline.media.decoder import Decoder
+from pipeline.media.encode import Encoding, choose_encoding
 from pipeline.media.framing import Framing
 from pipeline.media.geometry import Box
 from pipeline.media.header import read_header
 from pipeline.media.mxf import display_rectangle
 from pipeline.media.picture import PictureFormat, is_transparent
 from pipeline.media.source import SMALLEST_SIDE_PX, check_size
-from pipeline.settings import Settings
+from pipeline.settings import LARGEST_SIDE_PX, Settings
 
 _DECODER_LAG_FRAMES = 17  # a decoder tells of a new aspect ratio before its frames come out
 
@@ -43,6 +44,7 @@ class ShapeFinder:
         """Returns the part of the frame that the output holds."""
         size = frame.height, frame.width
         shape = float(self._decoder.codec.sample_aspect_ratio or 1) * frame.width / frame.height
+        is_first = self._form is None
         if self._kind != (kind := (size, frame.format.name)):
             check_size(frame.width, frame.height)
             self._kind, own = (
@@ -60,7 +62,16 @@ class ShapeFinder:
             self._form = self._form.model_copy(update={"alpha": True})
         if (hdr := self._form.hdr.completed_from(frame)) is not self._form.hdr:
             self._form = self._form.model_copy(update={"hdr": hdr})
+        if is_first:
+            self.output(Fraction(25))  # whatever rules a title out should not wait for its end
         return self._held.resized(self._first_size, size)
+
+    def output(self, rate: Fraction) -> tuple[Framing, PictureFormat, Encoding]:
+        """The output's framing, the form to work in, and the encoding."""
+        framing = Framing.of(self.picture, self.shown, self._settings)
+        if max(framing.frame) > LARGEST_SIDE_PX:
+            raise BadSource(f"its output would be over {LARGEST_SIDE_PX} pixels along a side")
+        return framing, *choose_encoding(self.picture, framing, rate, self._settings)
 
     def _start(self, form: PictureFormat, shape: float) -> None:
         settings, whole = self._settings, Box.whole(form.height, form.width)

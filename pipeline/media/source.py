@@ -35,6 +35,8 @@ def open_media(reader: BufferedIOBase, **options: str) -> Iterator[InputContaine
     reader.seek(0)
     # With no protocol allowed, a playlist cannot make FFmpeg open other files or URLs.
     options["protocol_whitelist"] = "none"
+    # Joined recordings may number the same tracks differently.
+    options["merge_pmt_versions"] = "1"
     try:
         container = av.open(
             reader, "r", options=PIXEL_CAP, container_options=options, metadata_errors="replace"

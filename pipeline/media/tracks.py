@@ -249,7 +249,7 @@ class _Subtitles(_Track):
                 TEXT_SUBTITLES[packaging.container], time_base=Fraction(1, 1000)
             )
             assert isinstance(target, SubtitleStream)
-            target.codec_context.subtitle_header = decoder.subtitle_header  # type: ignore[attr-defined]
+            target.codec_context.subtitle_header = decoder.subtitle_header
         else:
             target = output.add_stream_from_template(source, opaque=True)
             if source.name == "dvdsub" and not decoder.extradata:

@@ -18,16 +18,15 @@ from pipeline.job import Job, Plan
 from pipeline.manifest import Manifest
 from pipeline.media.captions import CARRYING_CODECS, retime_captions
 from pipeline.media.cuts import picture_cuts, segment_starts
-from pipeline.media.encode import Encoding, choose_encoding
-from pipeline.media.framing import Framing
-from pipeline.media.header import streams_if_late
-from pipeline.media.packaging import Packaging, choose_packaging
+from pipeline.media.encode import Encoding
+from pipeline.media.header import late_streams
+from pipeline.media.packaging import Packaging, choose_packaging, is_unread
 from pipeline.media.picture import PictureFormat
 from pipeline.media.pictures import PictureMaker
 from pipeline.media.schedule import Make, Schedule, make_schedule
 from pipeline.media.source import open_media
 from pipeline.media.survey import Survey
-from pipeline.settings import HOLDERS, LARGEST_SIDE_PX
+from pipeline.settings import HOLDERS
 from vsr.degradation.model import Estimate
 from vsr.degradation.tiles import BLOCK_PX, sample_tiles
 
@@ -61,13 +60,11 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
     with open_media(reader) as container:
         survey = Survey(reader, container, settings)
         clock = survey.clock()
-        damaged_packets, streams = survey.damaged_packets(clock), streams_if_late(container)
+        damaged_packets, late = survey.damaged_packets(clock), late_streams(container)
+        late |= {index for index in survey.sent if is_unread(container.streams[index])}
     frame_cuts = survey.frame_cuts()
     schedule = make_schedule(clock, *survey.cadence_finder.phases(frame_cuts, settings.fields))
-    framing = Framing.of(survey.shape.picture, survey.shape.shown, settings)
-    if max(framing.frame) > LARGEST_SIDE_PX:
-        raise BadSource(f"its output would be over {LARGEST_SIDE_PX} pixels along a side")
-    picture, encoding = choose_encoding(survey.shape.picture, framing, schedule.rate, settings)
+    framing, picture, encoding = survey.shape.output(schedule.rate)
 
     lost, captions = set(survey.not_carried), retime_captions(survey.captions, clock, schedule)
     if captions and encoding.codec not in CARRYING_CODECS:
@@ -76,7 +73,8 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         _check_mxf_rate(schedule)
         lost |= {"rotation"} if picture.display_matrix else set()
         lost |= {"sound before or after the picture"} if survey.sound.outlasts(clock) else set()
-    packaging = _choose_packaging(reader, job, encoding, lost, streams)
+    packaging = _choose_packaging(reader, job, encoding, survey.sent, late)
+    not_carried = packaging.not_carried + sorted(lost)
 
     thumbnails = survey.thumbnails(schedule)
     cuts = picture_cuts(frame_cuts, schedule.sources, thumbnails)
@@ -100,25 +98,27 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         estimate=_title_estimate(survey, schedule, picture, engine),
         framing=framing,
         encoding=encoding,
-        packaging=packaging.model_copy(update={"run_ins": survey.sound.run_ins}),
+        packaging=packaging.model_copy(
+            update={"run_ins": survey.sound.run_ins, "not_carried": not_carried}
+        ),
         scan_seconds=time.perf_counter() - started,
     )
 
 
 def _choose_packaging(
-    reader: BufferedIOBase, job: Job, encoding: Encoding, lost: set[str], streams: int | None
+    reader: BufferedIOBase, job: Job, encoding: Encoding, sent: set[int], late: set[int]
 ) -> Packaging:
-    """`streams` is how many the source has, if some of them start late."""
+    """`sent` are the streams that have packets, and `late` those that start far into the file."""
     own = PurePosixPath(job.title.name).suffix.lower()[1:]
     # MXF takes so little beside picture and sound that it is used only on request.
     usual = [kind for kind in HOLDERS[encoding.codec] if kind != "mxf"]
     candidates = [job.settings.container] if job.settings.container else usual
-    probing = _DEEP_PROBING if streams else {}
+    candidates.sort(key=lambda kind: kind != own)
+    probing = _DEEP_PROBING if late else {}
     with open_media(reader, **probing) as source:
-        packaging = choose_packaging(source, sorted(candidates, key=lambda kind: kind != own))
-        if len(source.streams) < (streams or 0):
-            lost = lost | {"tracks that start far into the file"}
-    not_carried = packaging.not_carried + sorted(lost)
+        packaging = choose_packaging(source, candidates, sent | late)
+        unfound = [f"track {index} (too far in)" for index in late if index >= len(source.streams)]
+    not_carried = packaging.not_carried + unfound
     return packaging.model_copy(update={"not_carried": not_carried, "probing": probing})
 
 

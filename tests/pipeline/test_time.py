@@ -49,11 +49,14 @@ def test_over_random_times_groups_containers_and_segments(
     assert not row.damaged_packets
 
 
-def spliced(tmp_path, starts_s, length=30):
+def spliced(tmp_path, starts_s, length=30, pid_step=0):
     """Transport streams end to end. In each, a beep sounds on frame 10."""
     pieces = []
     for number, start in enumerate(starts_s):
-        muxing = {"output_ts_offset": str(start)}
+        muxing = {
+            "output_ts_offset": str(start),
+            "mpegts_start_pid": str(256 + pid_step * number),
+        }
         with av.open(tmp_path / "piece.ts", "w", container_options=muxing) as output:
             video = output.add_stream("libx264", 25, {"g": "8"}, width=64, height=32)
             sound = output.add_stream("aac", 48000, layout="mono")
@@ -94,6 +97,12 @@ def test_sound_stays_with_its_frame_across_splices(tmp_path, starts_s, suffix):
     assert beeps(output) == pytest.approx(times[10::30], abs=0.005)
     assert times[0] < 0.1
     assert times[-1] < 7
+
+
+def test_a_recording_goes_on_where_its_tracks_are_numbered_anew(tmp_path):
+    output, row = upscale(spliced(tmp_path, (0, 0), pid_step=16))
+    assert set(numbers(read_luma(output))) >= set(range(30, 60))
+    assert (len(beeps(output)), row.not_carried) == (2, [])
 
 
 @pytest.mark.usefixtures("short_segments")

@@ -152,3 +152,19 @@ def test_mxf_takes_other_sound_as_pcm_and_refuses_a_variable_rate(tmp_path, code
     assert (len(read_frames(output)), sound(output).size) == (10, pytest.approx(38400, abs=2048))
     with pytest.raises(upreel.BadSource, match="only constant"):
         upscale(write_video(tmp_path / "b.mkv", pan(3), times_ms=[0, 40, 300]), ".mxf")
+
+
+def test_sound_that_starts_far_into_a_program_stream_is_carried(tmp_path):
+    with av.open(tmp_path / "a.vob", "w") as output:
+        video = output.add_stream("mpeg2video", 25, {"g": "50"}, width=64, height=32)
+        stream = output.add_stream("mp2", 48000, layout="mono")
+        for index, plane in enumerate(pan(400, 32, 64).byte().numpy()):
+            output.mux(video.encode(av.VideoFrame.from_ndarray(plane, "gray")))
+            frame = av.AudioFrame.from_ndarray(np.ones((1, 1920), np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 48000, 1920 * index
+            output.mux(stream.encode(frame) if index >= 380 else [])
+        output.mux(video.encode(None))
+    with av.open(tmp_path / "a.vob") as container:
+        assert not any(stream.rate for stream in container.streams.audio)
+    with av.open(upscale(tmp_path / "a.vob")[0]) as container:
+        assert next(container.decode(audio=0)).time == pytest.approx(15.2, abs=0.05)

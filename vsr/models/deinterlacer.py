@@ -1,6 +1,7 @@
 """Making a whole frame of one field, from the lines that its neighbours in time have."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +35,8 @@ class Deinterlacer(nn.Module):
 
     def forward(self, fields: Tensor) -> Tensor:
         """The lines (N, 1, h, w) below those of the middle one of `fields` (N, FIELDS, h, w)."""
-        return _missing_lines(self._network(fast_dtype(fields.device)), fields)
+        network = self.stack.blended(fields.new_zeros(1, 0), fast_dtype(fields.device))
+        return _missing_lines(network, fields)
 
     @torch.inference_mode()
     def frame(self, fields: Tensor, bottom: bool) -> Tensor:
@@ -49,17 +51,11 @@ class Deinterlacer(nn.Module):
         woven = torch.stack(lines, 2).flatten(1, 2)
         return woven.flip(1) if bottom else woven
 
-    def _network(self, dtype: torch.dtype) -> Network:
-        return self.stack.blended(self.stack.head.shared.new_zeros(1, 0), dtype)
-
     def _settle(self, device: torch.device) -> Network:
-        if not int8.pays_on(device):
-            return self._network(fast_dtype(device))
-        calibrator = int8.Calibrator(self.stack.blended(torch.zeros(1, 0), torch.float32))
         card = phases.calibration_card(96)
         moving = [card.roll(time * time, 3)[..., time % 2 :: 2, :] for time in range(FIELDS)]
-        _missing_lines(calibrator, torch.cat(moving, 1))
-        return int8.Int8Network(calibrator, _INPUT_LIMITS)
+        rehearse = partial(_missing_lines, fields=torch.cat(moving, 1))
+        return int8.quickest(self.stack, torch.zeros(1, 0, device=device), _INPUT_LIMITS, rehearse)
 
 
 def _missing_lines(network: Network, fields: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ serves every scale. A small network takes each of its pictures the rest of the w
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,10 +16,10 @@ from torch.nn import functional as F
 from vsr.degradation.kernels import lanczos, rescale_kernel, tap_positions
 from vsr.degradation.model import Degradation, pad_edges
 from vsr.filters import interleave
-from vsr.models import phases
+from vsr.models import int8, phases
 from vsr.models.base import Lesson, Model, Pairs, State, Trainable, deal
-from vsr.models.layers import Stack
-from vsr.models.phases import LEVEL
+from vsr.models.layers import Network, Stack
+from vsr.models.phases import LEVEL, MAX_DETAIL
 from vsr.runtime import fast_dtype
 
 _REACH = 2  # input pixels
@@ -42,14 +43,17 @@ class Extender(nn.Module):
         self.stack = Stack(4, shape.width, shape.scale**2, shape.dilations, shape.experts)
         self.register_buffer("interpolation", _lanczos_from_doubled(shape.scale), persistent=False)
 
-    def forward(self, doubled: Tensor, facts: Tensor) -> Tensor:
+    def forward(self, doubled: Tensor, network: Network) -> Tensor:
         """The phases at the full scale of pictures (B, 1, 2 · H, 2 · W)."""
         given, dtype = F.pixel_unshuffle(doubled, 2), fast_dtype(doubled.device)
         padded = F.pixel_unshuffle(pad_edges(doubled, 2 * _REACH), 2)
         plain = F.conv2d(padded.contiguous(memory_format=torch.channels_last), self.interpolation)
-        network = self.stack.blended(self.choose_experts(facts), dtype)
         detail, _ = network((given - phases.local_level(given.mean(1, keepdim=True))).to(dtype))
         return plain.contiguous().add(detail, alpha=0.5)
+
+    def quickest(self, facts: Tensor) -> Network:
+        rehearse = partial(self, phases.calibration_card(96))
+        return int8.quickest(self.stack, self.choose_experts(facts), [MAX_DETAIL] * 4, rehearse)
 
 
 class Extended(Trainable):
@@ -63,9 +67,10 @@ class Extended(Trainable):
     def forward(
         self, frames: Tensor, wanted: range, degradation: Degradation, state: State
     ) -> Iterator[Tensor]:
-        facts = phases.facts(degradation, self.scale)
+        if "extender" not in state:
+            state["extender"] = self.extender.quickest(phases.facts(degradation, self.scale))
         for doubled in self._doubled(frames, wanted, degradation, state):
-            yield interleave(self.extender(doubled, facts)).mul_(LEVEL)
+            yield interleave(self.extender(doubled, state["extender"])).mul_(LEVEL)
 
     def lessons(
         self, pairs: Pairs, size: int, rng: np.random.Generator, state: State
@@ -78,7 +83,9 @@ class Extended(Trainable):
         return deal({"doubled": doubled, "facts": facts, "sharp": sharp}, size, rng)
 
     def losses(self, lesson: Lesson) -> dict[str, Tensor]:
-        extended = self.extender(lesson["doubled"], lesson["facts"])
+        blend = self.extender.choose_experts(lesson["facts"])
+        network = self.extender.stack.blended(blend, fast_dtype(blend.device))
+        extended = self.extender(lesson["doubled"], network)
         return {"final": phases.log_error(extended, lesson["sharp"])}
 
     def _doubled(

@@ -1,12 +1,14 @@
 """Running a network in 8-bit integers, which x86 processors multiply two to four times as fast."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 import torch
 from torch import Tensor
 
-from vsr.models.layers import Conv, FloatNetwork
+from vsr.models.layers import Conv, FloatNetwork, Network, Stack
+from vsr.runtime import fast_dtype
 
 _INPUT_ZERO = 128
 
@@ -14,6 +16,17 @@ _INPUT_ZERO = 128
 @cache
 def pays_on(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def quickest(
+    stack: Stack, blend: Tensor, input_limits: list[float], rehearse: Callable[[Network], object]
+) -> Network:
+    """`stack` as it runs fastest here. `rehearse` should give it the largest inputs it will get."""
+    if len(blend) > 1 or not pays_on(blend.device):
+        return stack.blended(blend, fast_dtype(blend.device))
+    calibrator = Calibrator(stack.blended(blend, torch.float32))
+    rehearse(calibrator)
+    return Int8Network(calibrator, input_limits)
 
 
 class Calibrator:
