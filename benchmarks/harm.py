@@ -114,7 +114,8 @@ def main(
         for name, clip, encoding in cases:
             depth = encoding.get("pix_fmt", "yuv420p")
             truth = Clip.read(clip.write(Path(scratch, "truth.mkv"), pix_fmt=depth))
-            source = truth.halved().write(Path(scratch, "small.mkv"), **encoding)
+            name_of_source = "small.avi" if "codec" in encoding else "small.mkv"
+            source = truth.halved().write(Path(scratch, name_of_source), **encoding)
             plain, ours = (
                 _scores(upscaled(source, settings), truth)
                 for settings in (Settings(model="lanczos"), Settings(preset=preset, steps=steps))

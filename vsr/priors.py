@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights")
 SHAPES: dict[NetworkSize, CascadeShape] = {
     "small": CascadeShape(16, (), (1, 2, 1), precise_motion=False),
-    "medium": CascadeShape(32, (2, 1, 1), (1, 2, 1, 1, 3)),
+    "medium": CascadeShape(32, (2, 1), (1, 2, 1, 1)),
     "large": CascadeShape(64, (2, 1, 1), (1, 2, 1, 1, 3)),
 }
 

@@ -35,8 +35,9 @@ _ALLOWED: dict[Fields, Collection[tuple[Kind, bool]]] = {
     "telecine": [("film", True), ("film", False)],
 }
 # In frames of clear evidence.
-_CHANGE_COST, _CHANGE_AT_CUT_COST, _START_COST, _STAY_COST = 5.0, 2.0, 1.5, 0.002
+_CHANGE_COST, _CHANGE_AT_CUT_COST, _START_COST, _STAY_COST = 5.0, 2.0, 1.5, 0.005
 _WORST_FIT = 0.9
+_UNSEEN = 0.15  # squared levels, over the whole frame
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class CadenceFinder:
         patterns[:, 1:3] *= 1.5  # a weave that is clearly worse need not be the worst
         # Noise spreads the weaves by chance, and so does slight motion of fine, level detail.
         chance = (0.03 + 5 / math.sqrt(self._samples)) * motion
-        doubt = chance + 0.35 * np.sqrt(motion * np.maximum(0, detail - motion)) + 0.02
+        doubt = chance + 0.35 * np.sqrt(motion * np.maximum(0, detail - motion)) + _UNSEEN
         return patterns.clip(-1, 1), spread**3 / (spread**3 + doubt**3)
 
 

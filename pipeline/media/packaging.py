@@ -46,7 +46,16 @@ def choose_packaging(
 ) -> Packaging:
     """The container that keeps the most; among equals, the first. `sent` have packets."""
     options = [_packaging(source, container, sent) for container in candidates]
-    return min(options, key=lambda option: (len(option.not_carried), len(option.converted)))
+
+    def drawbacks(option: Packaging) -> tuple[int, int, bool]:
+        # Only Matroska keeps the timestamps of decoded sound, and only QuickTime the layout of PCM.
+        has_pcm = any(str(source.streams[n].name).startswith("pcm_") for n in option.copied)
+        awkward = (
+            option.container != "mkv" if option.converted else has_pcm and option.container != "mov"
+        )
+        return len(option.not_carried), len(option.converted), awkward
+
+    return min(options, key=drawbacks)
 
 
 def _packaging(source: InputContainer, container: Container, sent: set[int]) -> Packaging:

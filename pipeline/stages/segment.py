@@ -37,7 +37,7 @@ from vsr.streaming import upscale_shot
 from vsr.training.self_training import RUN_FRAMES, self_train
 
 _STUDIED_RUNS = 4
-_FRAMES_AHEAD = 8
+_MOST_AHEAD, _AHEAD_PX = 8, 40_000_000
 
 
 def upscale_segment(
@@ -110,6 +110,7 @@ class _SegmentWork:
         router = PlaneRouter(self._model, grid, active, self._engine.device)
         meter = metrics.FrameMeter(self._degradation.kernel, self._model.scale)
         cuts = {shot.start for shot in manifest.shots_within(self._pictures)}
+        ahead = min(_MOST_AHEAD, max(1, _AHEAD_PX // math.prod(manifest.framing.frame)))
 
         def finished(pairs: Iterator[tuple[Picture, Tensor]]) -> Iterator[av.VideoFrame]:
             for number, (source, upscaled) in enumerate(pairs, self._pictures.start):
@@ -124,10 +125,10 @@ class _SegmentWork:
                     yield frame
                     on_frame()
 
-        with running_ahead(self._read(reader, context), _FRAMES_AHEAD) as decoded:
+        with running_ahead(self._read(reader, context), ahead) as decoded:
             pairs = self._upscale(watch.timed("waiting", decoded), context, router)
             with (
-                running_ahead(watch.timed("upscale", pairs), _FRAMES_AHEAD) as ready,
+                running_ahead(watch.timed("upscale", pairs), ahead) as ready,
                 watch.stage("encode"),
             ):
                 frames = finished(watch.timed("waiting", ready))

@@ -60,3 +60,9 @@ def test_tiny_and_blank_frames_can_be_estimated(estimator):
 def test_a_soft_shot_follows_its_title_and_a_sharp_one_does_not():
     assert pull_toward(BLURRED, BICUBIC).covariance[0] < 0.25 * BLURRED.covariance[0]
     assert pull_toward(BICUBIC, BLURRED).covariance[0] < 0.25 * BLURRED.covariance[0]
+
+
+def test_a_few_tiles_are_not_enough_to_undo_a_blur(estimator):
+    tiles = sample_tiles(list(degraded(pan(4, 320, 320), BLURRED)[0][:, 0]))
+    many, few = (estimator.estimate(some).covariance[0] for some in (tiles, tiles[:8]))
+    assert few < 0.1 < 0.5 < many

@@ -11,6 +11,9 @@ from vsr.degradation.kernels import RESAMPLERS
 from vsr.degradation.model import Estimate
 from vsr.degradation.tiles import FEATURES, tile_features
 
+_ENOUGH_TILES = 40
+_SLIGHT_BLUR = 0.2, 0.4  # the sum of both axes' variances, in input pixels squared
+
 
 @dataclass(frozen=True)
 class EstimatorShape:
@@ -72,7 +75,28 @@ class Estimator(nn.Module):
         covariance, blend, noise, compression = (
             field[0].tolist() for field in self(tile_features(tiles.to(device))[None])
         )
-        return Estimate(tuple(covariance), tuple(blend), noise, compression)
+        return _cautious(Estimate(tuple(covariance), tuple(blend), noise, compression), len(tiles))
+
+
+def _cautious(reading: Estimate, tiles: int) -> Estimate:
+    """Undo less where a reading may be mistaken, since too much would end below Lanczos.
+
+    A few tiles can look like anything. And in clean footage, a slight blur cannot be told from a
+    scene that is soft.
+    """
+    evidence = min(1, tiles / _ENOUGH_TILES) ** 2
+    spread = reading.covariance[0] + reading.covariance[2]
+    damage = max(0, reading.noise + reading.compression - 1)
+    trust = evidence * min(1, max(damage, float(np.interp(spread, _SLIGHT_BLUR, (0, 1)))))
+    blend = dict(zip(RESAMPLERS, reading.blend, strict=True))
+    blend["bicubic"] += blend["gaussian"] * (1 - trust)
+    blend["gaussian"] *= trust
+    return Estimate(
+        tuple(entry * trust for entry in reading.covariance),
+        tuple(blend.values()),
+        reading.noise,
+        reading.compression * evidence,
+    )
 
 
 def pull_toward(segment: Estimate, title: Estimate) -> Estimate:

@@ -27,9 +27,9 @@ RUN_FRAMES = 9
 """A shot of this many frames allows every dilation of time."""
 _CLIP_FRAMES, _MAX_STRIDE, _AFFINE_SHARE = 5, 2, 0.25
 _PATCH_PX, _MOST_PATCHES, _STEPS_PER_PATCH = 96, 40, 3
-_REDUCTION = 0.75
+_REDUCTION = 0.85
 _CROP_PX, _STEP_FRAMES, _CLIPS_AT_ONCE = 40, 10, 16
-_PEAK_RATE = 5e-4  # twice this gains more on most clips, but harms very fine texture
+_PEAK_RATE = 1e-3
 _FULL_RATE_STEPS = 24  # longer training goes slower, so that it strays no further from the prior
 _KEPT = 0.5  # of the way from the prior to the trained weights
 
