@@ -44,7 +44,7 @@ class Recipe:
 RECIPES: dict[Preset, Recipe] = {
     "fast": Recipe("small", steps=8),
     "balanced": Recipe("medium", steps=24),
-    "best": Recipe("large", steps=64, mirrored=True),
+    "best": Recipe("large", steps=48, mirrored=True),
 }
 
 

@@ -94,7 +94,7 @@ class CadenceFinder:
         every = _states(_ALLOWED["auto"])
         # Fine lines that scroll fit no pattern, and say nothing.
         clarity *= _misfits(patterns, every).min(1) < _WORST_FIT
-        combed = (patterns[:, 0] > 0.7) & (clarity > 0.8)
+        combed = (patterns[:, :3] > 0.7) & (clarity[:, None] > 0.8)
         # A cut hides a frame's own combing. A held drawing's change is followed by no motion.
         motion = np.pad(np.array(self._distances)[:, 3:].max(1), 1)
         before, now, after = motion[:-2], motion[1:-1], motion[2:]
@@ -107,11 +107,10 @@ class CadenceFinder:
             return phases, clarity
         for frame, (state, phase) in enumerate(zip(path, phases, strict=True)):
             goes_on = frame > 0 and path[frame - 1] == states[state].previous
-            # An edit can fall between a frame's fields.
-            whole = phase.whole and not combed[frame]
-            phases[frame] = Phase(
-                phase.kind, phase.top_first, phase.joins_previous and goes_on, whole
-            )
+            # An edit can fall between two fields, and an uneven cadence fits no cycle for long.
+            whole = phase.whole and not combed[frame, 0]
+            joins = phase.joins_previous and goes_on and not combed[frame, 2 - phase.top_first]
+            phases[frame] = Phase(phase.kind, phase.top_first, joins, whole)
         return phases, clarity
 
     def _observed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +127,7 @@ class CadenceFinder:
         patterns[:, 1:3] *= 1.5  # a weave that is clearly worse need not be the worst
         # Noise spreads the weaves by chance, and so does slight motion of fine, level detail.
         chance = (0.03 + 5 / math.sqrt(self._samples)) * motion
-        doubt = chance + 0.35 * np.sqrt(motion * np.maximum(0, detail - motion)) + _UNSEEN
+        doubt = chance + 0.5 * np.sqrt(motion * np.maximum(0, detail - motion)) + _UNSEEN
         return patterns.clip(-1, 1), spread**3 / (spread**3 + doubt**3)
 
 
@@ -151,9 +150,10 @@ def _states(allowed: Collection[tuple[Kind, bool]]) -> list[_State]:
 
 
 def _misfits(patterns: np.ndarray, states: list[_State]) -> np.ndarray:
-    """(frames, states)."""
+    """(frames, states). Past a point wrong is wrong, and only weaving a combed frame is worse."""
     weights = np.array([1, 1, 1, 0.6])
-    return np.stack([np.abs(patterns - state.pattern) @ weights for state in states], 1)
+    misfits = np.stack([np.abs(patterns - state.pattern) @ weights for state in states], 1)
+    return misfits.clip(max=1) + np.outer(patterns[:, 0], [state.phase.whole for state in states])
 
 
 def _best_path(costs: np.ndarray, states: list[_State], cuts: set[int]) -> list[int]:
