@@ -39,7 +39,8 @@ class Engine:
 
     def complete(self, model: Model, settings: Settings, scale: int) -> Model:
         """`model`, with whatever else the preset and the scale call for."""
-        if settings.recipe.mirrored:
+        # Above ×2 the output's pixels cost the most, which makes a second run cheap.
+        if settings.recipe.mirrored or model.scale != scale:
             model = Mirrored(model)
         if model.scale != scale:
             with self._loading:

@@ -29,7 +29,7 @@ _REACH = 2  # input pixels
 class ExtenderShape:
     scale: int
     width: int = 32
-    dilations: tuple[int, ...] = (1, 1, 1)
+    dilations: tuple[int, ...] = (1, 2, 1, 2, 1)
     experts: int = 2
 
 

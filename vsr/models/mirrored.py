@@ -14,7 +14,7 @@ class Mirrored(Model):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.model, self.scale = model, model.scale
-        either_way = max(model.needs.past, model.needs.future)
+        either_way = max(model.needs.past, model.needs.future, model.needs.lead_in // 2)
         self.needs = replace(model.needs, past=either_way, future=either_way)
 
     def forward(
