@@ -43,6 +43,8 @@ def upscale_file(
     container = next((known for known in MUXERS if known == output.suffix.lower()[1:]), None)
     if container is None or output.is_dir():
         raise UsageError(f"{output}: name a file that ends in .{', .'.join(MUXERS)}")
+    if output.exists() and isinstance(store, FolderStore) and output.samefile(store.url(key)):
+        raise UsageError(f"{output}: the output would replace its source")
     if settings.container not in (None, container):
         raise UsageError(f"{output}: its name does not end in .{settings.container}")
     if settings.codec and container not in (holders := HOLDERS[settings.codec]):

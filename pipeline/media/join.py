@@ -21,7 +21,7 @@ from pipeline.media.geometry import Box
 from pipeline.media.packaging import MUXERS
 from pipeline.media.signature import sign
 from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
-from pipeline.media.tracks import TrackCopier
+from pipeline.media.tracks.copier import TrackCopier
 
 
 def join(

@@ -6,6 +6,7 @@ from fractions import Fraction
 from io import BufferedIOBase
 
 import av
+import av.logging
 import numpy as np
 import torch
 from av.container import InputContainer
@@ -52,6 +53,7 @@ class Survey:
         self._stamps: list[int | None] = []
         self._positions: list[int] = []
         self._keyframes: list[tuple[int, Origin]] = []
+        self._heard: set[int] = set()
         self._flagged: list[int] = []
         self._checksums: list[int | None] = []
         self._sizes: list[tuple[int, int]] = []
@@ -72,12 +74,22 @@ class Survey:
             self._container, list(self._container.streams), decoder.note_damage
         ):
             self.sent.add(packet.stream.index)
-            if packet.is_corrupt:
+            if packet.is_corrupt or (packet.stream.type == "audio" and self._is_garbled(packet)):
                 self._flagged.append(len(self._checksums))
             if packet.stream is decoder.stream:
                 yield packet
             elif packet.stream.type == "audio":
                 self.sound.add(packet)
+
+    def _is_garbled(self, sound: Packet) -> bool:
+        """Sound that starts in mid-packet is not."""
+        try:
+            with av.logging.Capture():
+                if sound.stream.codec_context and sound.decode():
+                    self._heard.add(sound.stream.index)
+        except av.FFmpegError:
+            return sound.stream.index in self._heard
+        return False
 
     def _look_at(self, frame: av.VideoFrame) -> None:
         glance = self._glancer.glance(frame, self.shape.add(frame))

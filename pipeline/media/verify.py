@@ -10,7 +10,7 @@ from pipeline.manifest import Manifest
 from pipeline.media.decoder import Decoder
 from pipeline.media.glance import THUMBNAIL_PX, Glancer
 from pipeline.media.source import open_media, read_packets
-from pipeline.media.tracks import TrackHash
+from pipeline.media.tracks.base import TrackHash
 
 _TIME_TOLERANCE_S = 0.0011  # Matroska counts in milliseconds
 _PICTURE_TOLERANCE = 6.0  # mean difference between thumbnails, in 8-bit levels

@@ -58,10 +58,11 @@ def load_manifest(plan: Plan) -> Manifest:
 def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest:
     started, settings = time.perf_counter(), job.settings
     with open_media(reader) as container:
+        unread = {stream.index for stream in container.streams if is_unread(stream)}
         survey = Survey(reader, container, settings)
         clock = survey.clock()
         damaged_packets, late = survey.damaged_packets(clock), late_streams(container)
-        late |= {index for index in survey.sent if is_unread(container.streams[index])}
+        late |= unread & survey.sent
     frame_cuts = survey.frame_cuts()
     schedule = make_schedule(clock, *survey.cadence_finder.phases(frame_cuts, settings.fields))
     framing, picture, encoding = survey.shape.output(schedule.rate)

@@ -107,3 +107,13 @@ def test_any_name_is_only_a_name(tmp_path, monkeypatch, name):
     shutil.move(write_video(tmp_path / f"plain{name[name.rindex('.') :].lower()}", pan(2)), name)
     upreel.upscale(name, f"{name}.MKV", upreel.Settings(model="lanczos"))
     assert sorted(path.name for path in tmp_path.iterdir()) == [name, f"{name}.MKV"]
+
+
+def test_damage_to_the_sound_alone_is_counted(tmp_path):
+    source = write_video(tmp_path / "a.mp4", pan(12), audio="aac")
+    with av.open(source) as container:
+        packet = list(container.demux(audio=0))[9]
+    content = bytearray(source.read_bytes())
+    content[packet.pos : packet.pos + packet.size] = b"\x55" * packet.size
+    source.write_bytes(content)
+    assert upscale(source)[1].damaged_packets == 1

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import upreel
-from pipeline.media import tracks
 from pipeline.media.captions import caption_data, caption_units
+from pipeline.media.tracks.copier import TrackCopier
 from tests.footage import numbered, pan, read_frames, woven, write_video
 from tests.titles import upscale
 
@@ -135,12 +135,12 @@ def test_tags_of_any_name_are_kept(tmp_path, suffix):
 
 
 def test_a_track_that_comes_out_changed_is_not_published(tmp_path, monkeypatch):
-    packets = tracks.TrackCopier.packets
+    packets = TrackCopier.packets
 
     def lossy(copier):
         return (packet for number, packet in enumerate(packets(copier)) if number != 3)
 
-    monkeypatch.setattr(tracks.TrackCopier, "packets", lossy)
+    monkeypatch.setattr(TrackCopier, "packets", lossy)
     with pytest.raises(upreel.BadOutput, match="track 1 of the output differs"):
         upscale(write_video(tmp_path / "a.mp4", pan(10), audio="aac"))
     assert not (tmp_path / "out.mkv").exists()

@@ -57,6 +57,8 @@ class Model(nn.Module, ABC):
 
 
 class Trainable(Model):
+    self_training_rate = 1e-3
+
     @abstractmethod
     def lessons(
         self, pairs: Pairs, size: int, rng: np.random.Generator, state: State

@@ -44,6 +44,8 @@ class Cascade(Trainable):
         super().__init__()
         self.shape = shape
         self.choose_experts = phases.expert_chooser(shape.experts)
+        # Each weight of a wider layer moves as far, and together they move its output further.
+        self.self_training_rate *= min(1, (32 / shape.width) ** 1.5)
         two_way = bool(shape.backward_dilations)
         self.needs = Needs(
             past=1, future=3 * two_way, lead_in=6, size_multiple=flow.SIZE_MULTIPLE, halo_px=32

@@ -29,7 +29,6 @@ _CLIP_FRAMES, _MAX_STRIDE, _AFFINE_SHARE = 5, 2, 0.25
 _PATCH_PX, _MOST_PATCHES, _STEPS_PER_PATCH = 96, 40, 3
 _REDUCTION = 0.85
 _CROP_PX, _STEP_FRAMES, _CLIPS_AT_ONCE = 40, 10, 16
-_PEAK_RATE = 1e-3
 _FULL_RATE_STEPS = 24  # longer training goes slower, so that it strays no further from the prior
 _KEPT = 0.5  # of the way from the prior to the trained weights
 
@@ -68,7 +67,7 @@ def self_train(
             yield from model.lessons(pairs, _STEP_FRAMES, rng, {})
 
     optimizer = Adam(model.parameters())
-    rate = _PEAK_RATE * min(1, math.sqrt(_FULL_RATE_STEPS / steps))
+    rate = prior.self_training_rate * min(1, math.sqrt(_FULL_RATE_STEPS / steps))
     schedule = Schedule(steps, rate, warm_up_steps=3)
     losses = fit(model, model.losses, lessons(), optimizer.step, schedule, range(steps))
     with torch.no_grad():

@@ -1,6 +1,5 @@
-"""Carrying a source's other tracks into an output."""
+"""Sound, copied or decoded to PCM."""
 
-import hashlib
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -8,111 +7,19 @@ from fractions import Fraction
 
 import av
 from av.bitstream import BitStreamFilterContext
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 from av.stream import Stream
-from av.subtitles.stream import SubtitleStream
 
 from pipeline.media import matroska
-from pipeline.media.clock import Timing, track_clock
-from pipeline.media.packaging import MXF_SAMPLE_RATE, TEXT_SUBTITLES, Packaging
-from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
-from pipeline.media.tags import lasting_tags
+from pipeline.media.clock import Timing
+from pipeline.media.packaging import MXF_SAMPLE_RATE, Packaging
+from pipeline.media.source import Packet, open_media
+from pipeline.media.tracks.base import Track
 
-_NO_TEXT = b"\0\0"  # what MP4 puts between subtitles
 _LEAST_GAP_S = Fraction(1, 50)
 
 
-class TrackHash:
-    """Of a track's bytes in order, however a container divides them into packets."""
-
-    def __init__(self) -> None:
-        self._hash = hashlib.sha256()
-
-    def add(self, packet: Packet) -> None:
-        if packet.stream.type != "subtitle" or bytes(packet) != _NO_TEXT:
-            self._hash.update(packet)
-
-    def __str__(self) -> str:
-        return self._hash.hexdigest()
-
-
-class TrackCopier:
-    """Adds a source's other tracks to an output, and then supplies their packets."""
-
-    def __init__(
-        self,
-        source: InputContainer,
-        output: OutputContainer,
-        packaging: Packaging,
-        timing: Timing,
-    ) -> None:
-        self._source, self._tracks = source, dict[int, _Track]()
-        self._covers: list[Packet] = []
-        indices = sorted(packaging.copied + packaging.converted)
-        streams = [source.streams[index] for index in indices]
-        covers = [stream for stream in streams if is_cover(stream)]
-        for stream in streams:
-            if stream.type in ("audio", "subtitle"):
-                converted = stream.index in packaging.converted
-                kind = _Sound if stream.type == "audio" else _Subtitles
-                self._tracks[stream.index] = kind(stream, output, packaging, converted, timing)
-        for stream in streams:
-            if stream.type == "attachment":
-                output.add_stream_from_template(stream)
-        # Covers are the first packets of a file, so reading them passes over no others.
-        for cover, packet in zip(covers, read_packets(source, covers), strict=False):
-            if packaging.container == "mkv":
-                kind_name = cover.codec_context.name.replace("mjpeg", "jpeg")
-                name = cover.metadata.get("filename", f"cover.{kind_name}")
-                output.add_attachment(name, f"image/{kind_name}", bytes(packet))
-            else:
-                packet.stream = output.add_stream_from_template(cover, opaque=True)
-                packet.stream.disposition, packet.pts, packet.dts = cover.disposition, 0, 0
-                self._covers.append(packet)
-
-    @property
-    def hashes(self) -> list[str]:
-        """Of the sound and subtitle tracks as written, in order."""
-        return [str(track.hash) for track in self._tracks.values()]
-
-    def packets(self) -> Iterator[Packet]:
-        """In the source's order, each with a time that rises within its track."""
-        yield from self._covers
-        if not self._tracks:
-            return
-        for packet in read_packets(self._source, [track.source for track in self._tracks.values()]):
-            yield from self._tracks[packet.stream.index].carry(packet)
-        for track in self._tracks.values():
-            yield from track.finish()
-
-
-class _Track:
-    def __init__(self, source: Stream, target: Stream, timing: Timing) -> None:
-        self.source, self.target, self.hash = source, target, TrackHash()
-        self._time_s = track_clock(timing)
-        self._latest: int | None = None
-        target.metadata.update(lasting_tags(source.metadata))
-        target.disposition = source.disposition
-
-    def carry(self, packet: Packet) -> Iterator[Packet]:
-        raise NotImplementedError
-
-    def finish(self) -> Iterator[Packet]:
-        return iter(())
-
-    def _stamped(self, packet: Packet, time_s: Fraction, duration_s: Fraction) -> Packet:
-        time_base = self.target.time_base
-        assert time_base is not None
-        tick = round(time_s / time_base)
-        self._latest = tick if self._latest is None else max(tick, self._latest + 1)
-        packet.stream, packet.time_base = self.target, time_base
-        packet.pts = packet.dts = self._latest
-        packet.duration = round(duration_s / time_base)
-        self.hash.add(packet)
-        return packet
-
-
-class _Sound(_Track):
+class Sound(Track):
     def __init__(
         self,
         source: Stream,
@@ -230,42 +137,3 @@ def _with_run_in(sound: av.AudioStream, samples: int) -> Iterator[av.AudioStream
         empty.mux(packet)
     with open_media(matroska.with_delay(header, Fraction(samples, sound.rate))) as template:
         yield template.streams.audio[0]
-
-
-class _Subtitles(_Track):
-    def __init__(
-        self,
-        source: Stream,
-        output: OutputContainer,
-        packaging: Packaging,
-        converted: bool,
-        timing: Timing,
-    ) -> None:
-        assert isinstance(source, SubtitleStream)
-        self._converted, decoder = converted, source.codec_context
-        if converted:
-            decoder.open()
-            target = output.add_stream(
-                TEXT_SUBTITLES[packaging.container], time_base=Fraction(1, 1000)
-            )
-            assert isinstance(target, SubtitleStream)
-            target.codec_context.subtitle_header = decoder.subtitle_header
-        else:
-            target = output.add_stream_from_template(source, opaque=True)
-            if source.name == "dvdsub" and not decoder.extradata:
-                # Players would take their pictures to be on the larger frame's grid.
-                picture = picture_stream(source.container)  # type: ignore[arg-type]
-                target.codec_context.extradata = b"size: %dx%d\n" % (picture.width, picture.height)
-        super().__init__(source, target, timing)
-
-    def carry(self, packet: Packet) -> Iterator[Packet]:
-        time_s, duration_s = self._time_s(packet), (packet.duration or 0) * packet.time_base
-        if not self._converted:
-            yield self._stamped(packet, time_s, duration_s)
-            return
-        with suppress(av.FFmpegError):
-            if shown := self.source.codec_context.decode2(packet):  # type: ignore[attr-defined]
-                text = self.target.codec_context.encode_subtitle(shown)  # type: ignore[attr-defined]
-                duration_s = duration_s or Fraction(min(60_000, shown.end_display_time), 1000)
-                text.is_keyframe = True
-                yield self._stamped(text, time_s, duration_s)

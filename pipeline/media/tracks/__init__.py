@@ -1,0 +1,1 @@
+"""Carrying a source's other tracks into an output."""
