@@ -7,6 +7,7 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from pipeline.media.clock import Splice
+from pipeline.media.cuts import stretches
 from pipeline.media.encode import Encoding
 from pipeline.media.framing import Framing
 from pipeline.media.geometry import Box
@@ -45,6 +46,9 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
     def segments(self) -> list[range]:
         ends = [*self.segment_starts, len(self.schedule.sources)]
         return [range(*pair) for pair in pairwise(ends)]
+
+    def stretch(self, segment: int) -> range:
+        return stretches(self.segment_starts, self.cuts, len(self.schedule.sources))[segment]
 
     @property
     def start_s(self) -> Fraction:

@@ -61,3 +61,10 @@ def segment_starts(cuts: list[int], frames: int, shortest: int, longest: int) ->
         parts = -(-(stop - start) // longest)
         split += [start + (stop - start) * part // parts for part in range(parts)]
     return split
+
+
+def stretches(starts: list[int], cuts: list[int], frames: int) -> list[range]:
+    """For each segment, the stretch between cuts that it was split from."""
+    ends = [*sorted(set(starts) & set(cuts)), frames]
+    places = (bisect_right(ends, start) for start in starts)
+    return [range(ends[place - 1], ends[place]) for place in places]

@@ -6,7 +6,6 @@ from bisect import bisect_left
 from dataclasses import replace
 from functools import lru_cache
 from io import BufferedIOBase
-from itertools import pairwise
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -17,7 +16,7 @@ from pipeline.errors import BadSource
 from pipeline.job import Job, Plan
 from pipeline.manifest import Manifest
 from pipeline.media.captions import CARRYING_CODECS, retime_captions
-from pipeline.media.cuts import picture_cuts, segment_starts
+from pipeline.media.cuts import picture_cuts, segment_starts, stretches
 from pipeline.media.encode import Encoding
 from pipeline.media.header import late_streams
 from pipeline.media.packaging import Packaging, choose_packaging, is_unread
@@ -80,7 +79,11 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
     thumbnails = survey.thumbnails(schedule)
     cuts = picture_cuts(frame_cuts, schedule.sources, thumbnails)
     starts = segment_starts(cuts, len(thumbnails), SHORTEST_SEGMENT, LONGEST_SEGMENT)
-    sources = schedule.sources
+    sources, parents = schedule.sources, stretches(starts, cuts, len(thumbnails))
+    active = {
+        stretch: survey.active(range(sources[stretch[0]], sources[stretch[-1]] + 1))
+        for stretch in set(parents)
+    }
     return Manifest(
         source_sha256=sha256_of(reader),
         picture=picture,
@@ -92,10 +95,7 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         captions=captions,
         cuts=cuts,
         segment_starts=starts,
-        active=[
-            survey.active(range(sources[start], sources[stop - 1] + 1))
-            for start, stop in pairwise([*starts, len(sources)])
-        ],
+        active=[active[stretch] for stretch in parents],
         estimate=_title_estimate(survey, schedule, picture, engine),
         framing=framing,
         encoding=encoding,

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from io import BufferedIOBase
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -58,12 +58,16 @@ class _SegmentWork:
         self._job, self._index, self._engine = plan.job, index, engine
         self._manifest = load_manifest(plan)
         self._pictures, self._active = self._manifest.segments[index], self._manifest.active[index]
+        self._stretch = self._manifest.stretch(index)
         self._model = engine.model(plan.job.settings, self._manifest.framing.scale)
         self._losses: list[float] = []
         self._fell_back = False
 
     def study(self, reader: BufferedIOBase) -> None:
-        """Estimate the degradation, and adapt the model, from a few runs of frames."""
+        """Estimate the degradation, and adapt the model, from a few runs of frames.
+
+        The parts of a long shot all study the same runs, so that no step shows between them.
+        """
         settings, device = self._job.settings, self._engine.device
         scale = self._manifest.framing.scale
         runs = self._sample_runs(reader)
@@ -74,24 +78,27 @@ class _SegmentWork:
             self._degradation = Degradation.of([estimate], scale, device)
         if isinstance(self._model, Trainable) and (steps := settings.recipe.steps):
             with self._watch.stage("train"):
-                rng = np.random.default_rng([settings.seed, self._pictures.start])
+                rng = np.random.default_rng([settings.seed, self._stretch.start])
                 adapted = self_train(self._model, runs, estimate, steps, compress, rng)
             self._model, self._losses = adapted.model, adapted.losses
             self._fell_back = adapted.diverged
         self._model = self._engine.complete(self._model, settings, scale)
 
     def _sample_runs(self, reader: BufferedIOBase) -> list[Tensor]:
-        """Luma (T, H, W) from places spread over the segment; no run spans a cut."""
+        """Luma (T, H, W) from places spread over the stretch; no run spans a cut."""
         length = RUN_FRAMES
         pieces = [
             shot[start : start + length]
-            for shot in self._manifest.shots_within(self._pictures)
+            for shot in self._manifest.shots_within(self._stretch)
             for start in range(0, max(1, len(shot) - length + 1), length)
         ]
         places = (np.arange(_STUDIED_RUNS) + 0.5) / _STUDIED_RUNS * len(pieces)
         runs = [pieces[place] for place in np.unique(places.astype(int))]
         box = self._active.on_grid(BLOCK_PX)
-        pictures = self._read(reader, [number for run in runs for number in run])
+        if self._stretch == self._pictures:
+            pictures = self._read(reader, [number for run in runs for number in run])
+        else:
+            pictures = chain.from_iterable(self._read(reader, run) for run in runs)
         luma = (picture.luma[0, *box.slices].half() for picture in pictures)
         return [torch.stack(list(islice(luma, len(run)))) for run in runs]
 

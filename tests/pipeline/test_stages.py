@@ -76,6 +76,14 @@ def test_a_result_does_not_depend_on_what_ran_before(source, tmp_path):
     assert torch.equal(*(read_luma(tmp_path / name / "videos/film.mkv") for name in "ab"))
 
 
+def test_the_parts_of_a_long_shot_are_given_the_same_training(tmp_path, folder, monkeypatch):
+    monkeypatch.setattr(scanning, "LONGEST_SEGMENT", 20)
+    source = write_video(tmp_path / "a.mp4", shots(40, 25))
+    first, second, third, _ = publish(upscaled_plan(source, folder, QUICK)).segments
+    assert (first.losses, first.kernel) == (second.losses, second.kernel)
+    assert second.losses != third.losses
+
+
 def test_no_shot_bleeds_into_the_next(tmp_path, monkeypatch):
     """Two titles differ only in their first shot, and are given one estimate."""
     settings, outputs = Settings(steps=0, codec="ffv1"), []

@@ -148,5 +148,5 @@ def test_no_segment_decodes_the_title_from_its_start(tmp_path, monkeypatch, name
     decoded, decode = [], Decoder._decode
     monkeypatch.setattr(Decoder, "_decode", lambda *given: decoded.append(0) or decode(*given))
     assert upscale(source)[1].frames == 240
-    # Scanning, studying, upscaling and verifying are four passes; from the start would be fifteen.
-    assert len(decoded) < 6 * 240
+    # Scanning, studying, upscaling and verifying come to seven passes; from the start, over thirty.
+    assert len(decoded) < 9 * 240

@@ -9,12 +9,14 @@ from torch import Tensor
 from vsr.degradation.model import Degradation
 from vsr.models.base import Model, State
 
+_LEAST_LEAD_IN = 3
+
 
 class Mirrored(Model):
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.model, self.scale = model, model.scale
-        either_way = max(model.needs.past, model.needs.future, model.needs.lead_in // 2)
+        either_way = max(model.needs.past, model.needs.future, _LEAST_LEAD_IN)
         self.needs = replace(model.needs, past=either_way, future=either_way)
 
     def forward(
