@@ -67,12 +67,10 @@ class Corpus:
 
     def soft_clip(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
         """A clip that is soft all over, as most cameras' own pixels are."""
-        if rng.random() < 0.25:
-            return _defocus(self.clip(length, side, rng), rng)
         if self.unreduced_shots and rng.random() < 0.5:
             shot = self.unreduced_shots[rng.integers(len(self.unreduced_shots))]
             return augmented_clip(shot, length, side, 1, affine_share=0.5, rng=rng).clamp_(0, 255)
-        small = self.clip(length, round(side / rng.uniform(1.1, 2.5)), rng)
+        small = self.clip(length, round(side / rng.uniform(1.1, 2)), rng)
         return F.interpolate(small[None], side, mode="bicubic")[0].clamp_(0, 255)
 
     def _scene(self, length: int, side: int, rng: np.random.Generator) -> Tensor:

@@ -1,7 +1,6 @@
 """What the estimator is trained on, and toward."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from vsr.degradation.estimator import Estimator
 from vsr.degradation.kernels import family_response, kernel_response
-from vsr.degradation.model import Compressor, Estimate
+from vsr.degradation.model import Compressor
 from vsr.degradation.tiles import TILE_PX, cut_tiles, tile_features
 from vsr.models.base import Lesson
 from vsr.training.corpus import Corpus
@@ -18,37 +17,25 @@ from vsr.training.pairs import make_pairs, random_degradation, sharp_side
 _VIEW_PX = 5 * TILE_PX
 _SCALE = 2  # estimates are in input pixels, so what is learned at one scale serves all
 _SPECTRUM = 32  # frequencies along each axis
-_SOFT_SHARE, _USES_OF_A_CLIP = 0.2, 4
-_HARM_WEIGHT = 2.0  # ending below Lanczos costs this much more than missing a gain
 
 
 def estimator_examples(
     corpus: Corpus, count: int, compress: Compressor, rng: np.random.Generator
 ) -> Lesson:
-    examples = list(islice(_examples(corpus, compress, rng), count))
+    examples = [_example(corpus, compress, rng) for _ in range(count)]
     return {name: torch.stack([example[name] for example in examples]) for name in examples[0]}
 
 
-def _examples(corpus: Corpus, compress: Compressor, rng: np.random.Generator) -> Iterator[Lesson]:
+def _example(corpus: Corpus, compress: Compressor, rng: np.random.Generator) -> Lesson:
+    actual = random_degradation(rng)
+    # A codec's predicted frames differ from its first, so it gets a few.
+    length = int(rng.integers(1, 5)) if actual.compression else 1
     side = sharp_side(_VIEW_PX + 16, _SCALE)
-    while True:
-        # A codec's predicted frames differ from its first, so it gets a few.
-        length = int(rng.integers(1, 5))
-        # Softness that is in the truth must not be read as blur to undo.
-        soft = rng.random() < _SOFT_SHARE
-        sharp = corpus.soft_clip(length, side, rng) if soft else corpus.clip(length, side, rng, 0.2)
-        for _ in range(_USES_OF_A_CLIP):
-            actual = random_degradation(rng)
-            while soft and any(actual.covariance) and rng.random() < 0.7:
-                actual = random_degradation(rng)
-            turned = sharp.rot90(int(rng.integers(4)), (1, 2))
-            yield _example(turned if actual.compression else turned[:1], actual, compress, rng)
-
-
-def _example(
-    sharp: Tensor, actual: Estimate, compress: Compressor, rng: np.random.Generator
-) -> Lesson:
-    length = len(sharp)
+    # Softness that is in the truth must not be read as blur to undo.
+    if rng.random() < (0.1 if any(actual.covariance) else 0.35):
+        sharp = corpus.soft_clip(length, side, rng)
+    else:
+        sharp = corpus.clip(length, side, rng, soft_share=0.2)
     pairs = make_pairs(sharp[None], [actual], [actual], _SCALE, compress, rng)
     time = int(rng.integers(min(1, length - 1), length))
     y, x = rng.integers(16, size=2) * (rng.random() < 0.2)
@@ -95,18 +82,11 @@ def estimator_losses(estimator: Estimator, lesson: Lesson) -> dict[str, Tensor]:
 
     wiener = power * believed / (with_aliases(power * believed**2) + floor)
     observed = with_aliases(power * actual**2) + floor
-
-    def log_error(gain: Tensor) -> Tensor:
-        return ((power - 2 * gain * actual * power + gain**2 * observed).mean((1, 2)) + 0.5).log()
-
-    no_optics, lanczos = power.new_zeros(1, 3), power.new_tensor([[0, 0, 0, 1]])
-    ours = log_error(wiener)
-    plain = log_error(family_response(no_optics, lanczos, _SCALE, frequencies))
+    error = (power - 2 * wiener * actual * power + wiener**2 * observed).mean((1, 2))
     levels = torch.stack([reading.noise, reading.compression], 1)
     level_error = (levels + 0.5).log() - (lesson["levels"] + 0.5).log()
     return {
-        "picture": ours.mean(),
-        "harm": (ours - plain).relu().mean() * _HARM_WEIGHT,
+        "picture": (error + 0.5).log().mean(),
         "kernel": ((believed - actual).square().mean((1, 2)) + 1e-5).sqrt().mean(),
         "levels": (level_error.square() + 0.01).sqrt().mean() * 0.5,
     }

@@ -51,7 +51,7 @@ def train_estimator(course: Course, start: Estimator | None = None) -> Path:
         # An example costs far more to make than to learn from, so each joins a growing bank.
         wanted = min(course.steps, first_step + 2 * _STEPS_PER_CHECKPOINT)
         while (done := len(bank) * _STEPS_PER_CHECKPOINT) < wanted:
-            count = 16 * min(_STEPS_PER_CHECKPOINT, course.steps - done)
+            count = 8 * min(_STEPS_PER_CHECKPOINT, course.steps - done)
             own = np.random.default_rng([course.seed, done, 1])
             bank.append(estimator_examples(course.corpus, count, course.compress, own))
         examples = {name: torch.cat([part[name] for part in bank]) for name in bank[0]}
