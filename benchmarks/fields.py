@@ -27,8 +27,8 @@ def main(
             plain = Settings(model="lanczos", fields="progressive")
             outputs = upscaled(_bwdif(source), plain), upscaled(source, Settings(preset=preset))
             count = len(outputs[0].luma)
-            # Where upreel finds too little motion to deinterlace, each frame stands for two.
-            shown = (o.luma.repeat_interleave(count // len(o.luma), 0) for o in outputs)
+            # Where upreel chooses a lower rate, each field is scored by the frame shown then.
+            shown = (o.luma[np.arange(count) * len(o.luma) // count] for o in outputs)
             rows.append([float(frame_psnr_db(luma, truth.luma[:count]).mean()) for luma in shown])
             print(table_row(name, rows[-1]), flush=True)
     print(table_row("mean", np.mean(rows, 0)))

@@ -98,6 +98,8 @@ def make_schedule(clock: Clock, phases: Sequence[Phase], clarity: np.ndarray) ->
 
     video, film = share("video") > _LEAST_SHARE, share("film") > _LEAST_SHARE
     others = share("progressive", ~soft) + share("shifted") > 5 * _LEAST_SHARE
+    # Uneven animation can pass for film, but has more pictures than film's rate has room for.
+    others = others or len(pictures) > 0.84 * steps.sum() / period + 1
     treatment: Treatment
     if not video and not film:
         treatment = "progressive"
