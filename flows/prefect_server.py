@@ -23,8 +23,8 @@ def local_prefect() -> Iterator[Callable[[], None]]:
     """Start the server, and give a function that waits until it answers."""
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    if configured := get_current_settings().api.url:
-        _check_answers(configured, "no Prefect server answers at the configured PREFECT_API_URL")
+    if get_current_settings().api.url:
+        check_configured()
         yield lambda: None
         return
 
@@ -41,6 +41,9 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                     "PREFECT_HOME": home,
                     "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/db",
                     "PREFECT_SERVER_UI_ENABLED": "false",
+                    # Nobody can look at its history, which would grow with the catalog.
+                    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+                    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
                     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
                 },
                 pass_fds=[listener.fileno()],
@@ -57,6 +60,13 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                 )
             finally:
                 server.kill()
+
+
+def check_configured() -> None:
+    from prefect.settings import get_current_settings
+
+    url = str(get_current_settings().api.url)
+    _check_answers(url, "no Prefect server answers at the configured PREFECT_API_URL")
 
 
 def _check_answers(url: str, complaint: str) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import psutil
@@ -17,13 +18,14 @@ from flows.environment import environment
 from pipeline.errors import UsageError
 
 logger = logging.getLogger(__name__)
+_own = Event()
 
 
 @contextmanager
-def connected_ray(address: str | None) -> Iterator[None]:
-    """Ray, connected. A connection that the caller already has is used, and left open."""
+def connected_ray(address: str | None) -> Iterator[bool]:
+    """Whether the cluster is upreel's own. A connection that is open is used, and left so."""
     if ray.is_initialized():
-        yield
+        yield _own.is_set()
         return
     verbose = logger.isEnabledFor(logging.INFO)
     logs: dict[str, Any] = {
@@ -42,7 +44,9 @@ def connected_ray(address: str | None) -> Iterator[None]:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="upreel-", dir="/tmp"))
             stack.callback(_stop_local, folder)
             _start_local(Path(folder), logs)
-        yield
+            _own.set()
+            stack.callback(_own.clear)
+        yield not address
 
 
 def _start_local(folder: Path, logs: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from posixpath import splitext
 
 from pipeline.digest import digest
 from pipeline.errors import UsageError
@@ -14,9 +14,11 @@ _SIDECARS = frozenset(
     .parquet .pdf .png .sha1 .sha256 .srt .ssa .sub .thm .tif .tiff .toml .tsv .txt .vtt .xls .xlsx
     .xml .xmp .yaml .yml""".split()  # noqa: SIM905
 )
+_BEING_COPIED = {".crdownload", ".filepart", ".part", ".partial", ".tmp"}
+_PASSED_OVER = _SIDECARS | _BEING_COPIED
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Title:
     entry: Entry
     keeps_suffix: bool = False
@@ -72,9 +74,10 @@ def read_catalog(source: str, dest: Store) -> Catalog:
 
 def _list_folder(store: Store, dest: Store) -> Catalog:
     ours = tuple(dest.url(folder) + "/" for folder in ("videos", "metrics", "receipts", "work"))
-    if store.url("any").startswith(ours):
+    root = store.url("any").removesuffix("any")
+    if root.startswith(ours):
         raise UsageError(f"{store.url()} lies where the outputs go; choose another destination")
-    inside = [entry for entry in store.list() if not store.url(entry.key).startswith(ours)]
+    inside = [entry for entry in store.list() if not (root + entry.key).startswith(ours)]
     entries = [entry for entry in inside if _could_be_video(entry.key)]
     return Catalog(store, entries, len(inside) - len(entries))
 
@@ -82,7 +85,7 @@ def _list_folder(store: Store, dest: Store) -> Catalog:
 def _could_be_video(key: str) -> bool:
     # `..` counts as hidden, so no key of a bucket can lead an output out of its folder.
     hidden = any(part.startswith(".") for part in key.split("/"))
-    return not hidden and PurePosixPath(key).suffix.lower() not in _SIDECARS
+    return not hidden and splitext(key)[1].lower() not in _PASSED_OVER
 
 
 def as_text(key: str) -> str:
@@ -91,7 +94,7 @@ def as_text(key: str) -> str:
 
 
 def _stem(key: str) -> str:
-    return key.removesuffix(PurePosixPath(key).suffix)
+    return splitext(key)[0]
 
 
 def _family(key: str) -> str:

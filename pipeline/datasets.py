@@ -1,82 +1,106 @@
-"""The three parquet datasets. Files have fixed names and are replaced whole: no row can double."""
+"""Keeping the `titles` and `segments` datasets up to date with the receipts.
 
+Files have fixed names and are replaced whole, so no row can double. Each names the records that
+it was built from, so only the receipts that have changed are read.
+"""
+
+import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import BaseModel
 
 from pipeline.digest import digest
+from pipeline.errors import ObjectChanged
 from pipeline.job import METRICS
-from pipeline.ledger import Ledger
-from pipeline.records import FORMAT_VERSION, FrameRow, Receipt, SegmentRow, TitleRow
+from pipeline.ledger import read_ledger
+from pipeline.records import FrameRow, Receipt, SegmentRow, TitleRow
 from pipeline.storage import Entry, Store
+from pipeline.tables import ROWS_PER_GROUP, TableWriter, write_rows, writing_table
 
-_DATASETS: dict[str, type[BaseModel]] = {
-    "titles": TitleRow,
-    "segments": SegmentRow,
-    "frames": FrameRow,
-}
-_ROWS_PER_GROUP = 50_000
-_TYPES = {
-    "string": pa.string(),
-    "integer": pa.int64(),
-    "number": pa.float64(),
-    "boolean": pa.bool_(),
-}
+_SUMMARIES: dict[str, type] = {"titles": TitleRow, "segments": SegmentRow}
+_SHARDS, _PLACEHOLDER = "0123456789abcdef", "-.parquet"
+_READERS = 16
+_SOURCES = "upreel_built_from"
 
 
-def write_rows(
-    store: Store, key: str, kind: type[BaseModel], rows: Iterable[BaseModel], built_from: str = ""
-) -> None:
-    fields = kind.model_json_schema()["properties"].items()
-    about = {"upreel_format_version": str(FORMAT_VERSION), "built_from": built_from}
-    schema = pa.schema([(name, _arrow_type(field)) for name, field in fields], about)
-    records = (row.model_dump() for row in rows)
-    with store.writing(key) as path, pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        while group := list(islice(records, _ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
-
-
-def _arrow_type(field: dict[str, Any]) -> pa.DataType:
-    field = field.get("anyOf", [field])[0]
-    return pa.list_(_arrow_type(field["items"])) if "items" in field else _TYPES[field["type"]]
-
-
-def rebuild_summaries(dest: Store) -> None:
-    """Bring `titles` and `segments` up to date with the receipts, reading only changed shards."""
-    shards = defaultdict(list)
-    for title_id, entries in sorted(Ledger(dest).records().items()):
-        shards[title_id[0]].append(entries)
-    for shard, titles in shards.items():
-        titles_key, built_from = f"{METRICS}titles/{shard}.parquet", digest(titles)
-        if _built_from(dest, titles_key) == built_from:
-            continue
-
-        def load(entries: list[Entry]) -> list[Receipt]:
-            return [Receipt.model_validate_json(dest.read(entry.key)) for entry in entries]
-
-        with ThreadPoolExecutor(16) as readers:
-            receipts = list(readers.map(load, titles))
-        # A failed attempt follows the receipt of any earlier success, whose output still stands.
-        segments = (row for own in receipts for row in own[0].segments)
-        write_rows(dest, f"{METRICS}segments/{shard}.parquet", SegmentRow, segments)
-        write_rows(dest, titles_key, TitleRow, (own[-1].title for own in receipts), built_from)
+def refresh_summaries(dest: Store, rounds: int = 5) -> None:
+    """Another run may be writing the same files, so each round checks the one before."""
+    for _ in range(rounds):
+        shards = defaultdict[str, dict[str, list[Entry]]](dict)
+        for title_id, held in sorted(read_ledger(dest).items()):
+            if records := held.records:
+                shards[title_id[0]][digest(records)] = records
+        files = {e.key: e for name in _SUMMARIES for e in dest.list(f"{METRICS}{name}/")}
+        with suppress(ObjectChanged):
+            if not any([_refresh_shard(dest, shard, shards[shard], files) for shard in _SHARDS]):  # noqa: C419
+                break
     # A dataset needs one file to open, even before any title is done. It lists first.
-    for name, kind in _DATASETS.items():
+    for name, kind in (_SUMMARIES | {"frames": FrameRow}).items():
         keys = [entry.key for entry in islice(dest.list(f"{METRICS}{name}/"), 2)]
         if not keys:
-            write_rows(dest, f"{METRICS}{name}/-.parquet", kind, [])
-        elif keys[1:] and keys[0].endswith("/-.parquet"):
+            write_rows(dest, f"{METRICS}{name}/{_PLACEHOLDER}", kind, [])
+        elif keys[1:] and keys[0].endswith(f"/{_PLACEHOLDER}"):
             dest.delete(keys[:1])
 
 
-def _built_from(dest: Store, key: str) -> str | None:
-    if dest.stat(key) is None:
-        return None
-    with dest.open(key) as reader:
-        return str(pq.read_schema(reader).metadata[b"built_from"].decode())
+def _refresh_shard(
+    dest: Store, shard: str, current: dict[str, list[Entry]], files: dict[str, Entry]
+) -> bool:
+    """`current` has each title's records, by their hash. Returns whether anything was written."""
+    keys = {name: f"{METRICS}{name}/{shard}.parquet" for name in _SUMMARIES}
+    with ExitStack() as reading:
+        old = {
+            name: pq.ParquetFile(reading.enter_context(dest.reading(files[key])))
+            for name, key in keys.items()
+            if key in files
+        }
+        built = [_built_from(old.get(name)) for name in _SUMMARIES]
+        if all(own.keys() == current.keys() for own in built):
+            return False
+        titles = {
+            own: title for own, title in built[0].items() if own in current and own in built[1]
+        }
+        with ExitStack() as writing:
+            tables = {
+                name: writing.enter_context(writing_table(dest, keys[name], kind))
+                for name, kind in _SUMMARIES.items()
+            }
+            for name, file in old.items() if titles else ():
+                _copy_rows(file, tables[name], list(titles.values()))
+            fresh = {own: records for own, records in current.items() if own not in titles}
+            for own, receipts in zip(fresh, _read(dest, list(fresh.values())), strict=True):
+                # A setback follows the receipt of any earlier success, whose output still stands.
+                tables["titles"].add_rows([receipts[-1].title])
+                tables["segments"].add_rows(receipts[0].segments)
+                titles[own] = receipts[-1].title.title
+            for table in tables.values():
+                table.describe({_SOURCES: json.dumps(titles)})
+            reading.close()
+    return True
+
+
+def _built_from(file: pq.ParquetFile | None) -> dict[str, str]:
+    """Each title's name, by the hash of its records."""
+    return json.loads(file.metadata.metadata.get(_SOURCES.encode(), "{}")) if file else {}
+
+
+def _copy_rows(file: pq.ParquetFile, table: TableWriter, titles: list[str]) -> None:
+    wanted = pa.array(titles)
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(ROWS_PER_GROUP, [group], use_threads=False):
+            table.add_batch(batch.filter(pc.is_in(batch["title"], wanted)))
+
+
+def _read(dest: Store, titles: list[list[Entry]]) -> Iterator[list[Receipt]]:
+    """A feature film's receipt has megabytes, so few are held at once."""
+    with ThreadPoolExecutor(_READERS) as readers:
+        for first in range(0, len(titles), _READERS):
+            some = titles[first : first + _READERS]
+            for texts in readers.map(lambda own: [dest.read(entry.key) for entry in own], some):
+                yield [Receipt.model_validate_json(text) for text in texts]

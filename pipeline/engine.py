@@ -1,5 +1,7 @@
 """A device and the weights on it: made once per worker, and used for many segments."""
 
+import os
+import socket
 from functools import cache
 from threading import Lock
 
@@ -21,6 +23,8 @@ class Engine:
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self.version = f"{VERSION}+{priors.fingerprint()}"
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES")
+        self.place = f"{socket.gethostname()} pid {os.getpid()}" + f" gpu {gpus}" * bool(gpus)
         self.estimator = priors.load_estimator(device)
         self._load_cascade = cache(priors.load_cascade)
         self._load_deinterlacer = cache(priors.load_deinterlacer)

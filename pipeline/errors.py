@@ -17,9 +17,34 @@ class BadOutput(UpreelError):
     """An output did not match its source, so it was not published."""
 
 
+class OutputExists(UpreelError):
+    """An output would replace a file that upreel did not write."""
+
+
 class StorageError(UpreelError):
     """A folder or bucket refused a request."""
 
 
-class OutputExists(UpreelError):
-    """An output would replace a file that upreel did not write."""
+class NoAccess(StorageError, UsageError):
+    """No credentials, no bucket or no right to write: no title can succeed."""
+
+
+class StorageUnavailable(StorageError):
+    """A store is down, busy or full. Unlike the others, this may pass."""
+
+
+class ObjectChanged(StorageError):
+    """An object is gone, or is no longer the one that was being read."""
+
+
+class InColdStorage(StorageError):
+    """An object must be restored before it can be read."""
+
+
+class Stopped(UpreelError):
+    """The run is ending. Nothing is wrong with the title."""
+
+
+def one_line(error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    return text if isinstance(error, UpreelError) else f"{type(error).__name__}: {text}"

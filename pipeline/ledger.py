@@ -1,78 +1,88 @@
-"""What a destination says is done, read from its listings."""
+"""What a destination holds of each title, read from listings alone."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
-from pipeline.digest import sha256_of
-from pipeline.job import FAILURE, RECEIPT_NAME, RECEIPTS, WORK, WORK_NAME, Job
-from pipeline.records import Receipt, TitleRow
+from pipeline.job import RECEIPT_NAME, RECEIPTS, WORK, WORK_NAME, Job, work_prefix
 from pipeline.storage import Entry, Store
 
+WorkKind = Literal["piece", "setback", "claim", "replacing", "draft"]
+"""A piece is a manifest or a segment."""
 
-class Ledger:
-    def __init__(self, dest: Store) -> None:
-        self._dest = dest
-        self._receipts: dict[str, list[Entry]] = defaultdict(list)
-        self._work: dict[str, list[Entry]] = defaultdict(list)
-        for entry in dest.list(RECEIPTS):
-            if name := RECEIPT_NAME.fullmatch(entry.key):
-                self._receipts[name["id"]].append(entry)
-        for entry in dest.list(WORK):
-            if name := WORK_NAME.fullmatch(entry.key):
-                self._work[name["id"]].append(entry)
+_FAILURES_UNTIL_HOPELESS = 3
+
+
+@dataclass(slots=True)
+class Holdings:
+    """Of one title."""
+
+    receipts: list[Entry] = field(default_factory=list)
+    work: list[Entry] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, dest: Store, title_id: str) -> Self:
+        # Work first: a title that is finished meanwhile then still shows its claim or its receipt.
+        work = _named(dest, work_prefix(title_id), WORK_NAME)
+        own = cls(work=[entry for _, entry in work])
+        own.receipts += (entry for _, entry in _named(dest, RECEIPTS + title_id, RECEIPT_NAME))
+        return own
+
+    def named(self, kind: WorkKind) -> list[tuple[re.Match[str], Entry]]:
+        names = ((WORK_NAME.fullmatch(entry.key), entry) for entry in self.work)
+        return [(name, entry) for name, entry in names if name and name[kind]]
+
+    def keys(self, *kinds: WorkKind) -> list[str]:
+        return [entry.key for kind in kinds for _, entry in self.named(kind)]
+
+    def valid_receipts(self, since_s: float = 0) -> list[Entry]:
+        """Those that vouch for the present output, and were written after `since_s`."""
+        if self.named("replacing"):
+            return []
+        return [entry for entry in self.receipts if entry.modified_s > since_s]
+
+    def is_done(self, job: Job, since_s: float = 0) -> bool:
+        return any(entry.key == job.receipt_key for entry in self.valid_receipts(since_s))
+
+    def pieces(self, settings_key: str) -> list[str]:
+        return [
+            entry.key for name, entry in self.named("piece") if name["settings"] == settings_key
+        ]
+
+    def spent(self, settings_key: str) -> list[str]:
+        """What is needless once the title is done. Work under other settings is another run's."""
+        return self.pieces(settings_key) + self.keys("setback", "draft")
+
+    def setback(self, job: Job) -> tuple[str | None, int]:
+        """How this very job ended last, and how often it has failed."""
+        own = [name for name, _ in self.named("setback") if name["case"] == job.case]
+        last = max(own, key=lambda name: int(name["times"]), default=None)
+        return (last["kind"], int(last["times"])) if last else (None, 0)
+
+    def is_hopeless(self, job: Job) -> bool:
+        kind, failures = self.setback(job)
+        return kind == "refused" or (kind == "failed" and failures >= _FAILURES_UNTIL_HOPELESS)
 
     @property
-    def title_ids(self) -> list[str]:
-        return list(self._receipts)
-
-    def receipts(self, job: Job) -> tuple[str, ...]:
-        return tuple(entry.key for entry in self._receipts.get(job.title.id, []))
-
-    def is_done(self, job: Job) -> bool:
-        return job.receipt_key in self.receipts(job)
-
-    def leftovers(self, job: Job) -> list[str]:
-        """What a finished title no longer needs: work that a crash or a failed redo left."""
-        return [entry.key for entry in self._work.get(job.title.id, []) if job.owns(entry.key)]
-
-    def records(self) -> dict[str, list[Entry]]:
-        """For each title, whichever exist of its receipt and the record of a later failure."""
-        failures = {
-            title_id: [entry for entry in entries if entry.key.endswith(FAILURE)]
-            for title_id, entries in self._work.items()
-        }
-        records = {
-            title_id: self._receipts.get(title_id, [])[:1] + failures.get(title_id, [])
-            for title_id in {*self._receipts, *failures}
-        }
-        return {title_id: entries for title_id, entries in records.items() if entries}
+    def records(self) -> list[Entry]:
+        """Whichever exist of the title's receipt and the record of a later setback."""
+        kinds = self.receipts, [entry for _, entry in self.named("setback")]
+        return [max(entries, key=lambda entry: entry.modified_s) for entries in kinds if entries]
 
 
-def record_failure(job: Job, cause: str) -> Receipt:
-    row = TitleRow(title=job.title.name, status="failed", error=cause)
-    receipt = Receipt(settings=job.settings, title=row)
-    job.dest.write(job.failure_key, receipt.model_dump_json().encode())
-    return receipt
+def read_ledger(dest: Store) -> dict[str, Holdings]:
+    """By title id."""
+    ledger = defaultdict[str, Holdings](Holdings)
+    for name, entry in _named(dest, WORK, WORK_NAME):
+        ledger[name["id"]].work.append(entry)
+    for name, entry in _named(dest, RECEIPTS, RECEIPT_NAME):
+        ledger[name["id"]].receipts.append(entry)
+    return dict(ledger)
 
 
-def file_receipt(job: Job, receipt: Receipt) -> None:
-    """Mark a title done, and remove its work.
-
-    Older receipts go first: a crash between then redoes the join, where the other order would
-    leave one that vouches for an output which has been replaced.
-    """
-    job.dest.delete(job.earlier_receipts)
-    job.dest.write(job.receipt_key, receipt.model_dump_json().encode())
-    work = [entry.key for entry in job.dest.list(job.work_prefix)]
-    job.dest.delete(filter(job.owns, work))
-
-
-def renew_receipt(job: Job) -> bool:
-    """If the source has only a new date or ETag, on the same bytes, note that it is still done."""
-    for key in job.earlier_receipts:
-        receipt = Receipt.model_validate_json(job.dest.read(key))
-        if receipt.settings.key == job.settings.key:
-            with job.source.open(job.title.entry.key) as reader:
-                if sha256_of(reader) == receipt.title.source_sha256:
-                    file_receipt(job, receipt)
-                    return True
-    return False
+def _named(
+    dest: Store, prefix: str, ours: re.Pattern[str]
+) -> Iterator[tuple[re.Match[str], Entry]]:
+    return ((name, entry) for entry in dest.list(prefix) if (name := ours.fullmatch(entry.key)))

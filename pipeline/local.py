@@ -61,7 +61,7 @@ def upscale_file(
         raise StorageError(f"{output.parent}: {error.strerror}") from error
     with scratch:
         work = Path(scratch.name).absolute()
-        folder = FolderStore(work.parent, staging=work.name)
+        folder = FolderStore(work.parent, staging=f"{work.name}/")
         job = Job(store, FolderStore(work), Title(entry), settings, overwrite)
         if not overwrite:
             check_replaceable(folder, output.name)
@@ -70,7 +70,10 @@ def upscale_file(
             plan = scan(job, engine)
             progress.scanned(job.title.name, sum(plan.segment_frames))
             _upscale_segments(plan, engine, progress)
-            receipt = assemble(plan, folder, output.name)
+            with folder.writing(output.name) as file:
+                receipt = assemble(plan, file, output.name, torch.get_num_threads())
+                if not overwrite:
+                    check_replaceable(folder, output.name)
         except (BadSource, BadOutput) as error:
             raise type(error)(f"{source}: {error}") from error
         except av.FFmpegError as error:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
+from pipeline.digest import digest
 from pipeline.media.clock import Splice
 from pipeline.media.cuts import stretches
 from pipeline.media.encode import Encoding
@@ -21,6 +22,7 @@ from vsr.degradation.model import Estimate
 class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
     """Cuts and segments count the schedule's pictures."""
 
+    source_key: str
     source_sha256: str
     picture: PictureFormat
     index: FrameIndex
@@ -41,6 +43,10 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
     encoding: Encoding
     packaging: Packaging
     scan_seconds: float
+
+    @property
+    def content(self) -> str:
+        return digest(self.source_sha256, self.segment_starts)
 
     @property
     def segments(self) -> list[range]:

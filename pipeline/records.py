@@ -1,20 +1,22 @@
 """Receipts, and the rows of the metrics that they hold. `docs/outputs.md` explains each field."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel
 
-from pipeline.settings import Settings
+from pipeline.settings import DEFAULT_CRF, Settings
 
 FORMAT_VERSION = 1
 
 
-class TitleRow(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True)  # a run holds one for each title
+class TitleRow:
     title: str
-    status: Literal["done", "failed"]
+    status: Literal["done", "failed", "waiting"]
     error: str | None = None
     output: str | None = None
-    not_carried: list[str] = []
+    not_carried: list[str] = field(default_factory=list)
     damaged_packets: int | None = None
     frames: int | None = None
     fields: str | None = None
@@ -25,6 +27,7 @@ class TitleRow(BaseModel, frozen=True):
     output_width: int | None = None
     output_height: int | None = None
     codec: str | None = None
+    source_bytes: int | None = None
     source_sha256: str | None = None
     output_sha256: str | None = None
     output_bytes: int | None = None
@@ -43,6 +46,7 @@ class SegmentRow(BaseModel, frozen=True):
     shots: int
     model: str
     device: str
+    worker: str
     steps: int
     fell_back: bool
     losses: list[float]
@@ -90,3 +94,24 @@ class Receipt(BaseModel, frozen=True):
     settings: Settings
     title: TitleRow
     segments: list[SegmentRow] = []
+
+    def satisfies(self, wanted: Settings) -> bool:
+        """Whether those settings differ from its own only in ways that change no output."""
+        codec, suffix = self.title.codec, (self.title.output or "").rpartition(".")[2]
+
+        def in_effect(settings: Settings) -> dict[str, object]:
+            recipe = settings.recipe
+            return settings.model_dump() | {
+                "preset": settings.model != "lanczos" and settings.preset,
+                "steps": recipe.steps,
+                "seed": recipe.steps and settings.seed,
+                "codec": settings.codec or codec,
+                "crf": DEFAULT_CRF.get(codec or "") if settings.crf is None else settings.crf,
+                "container": settings.container or suffix,
+            }
+
+        own = self.settings
+        # Leaving out a choice that was made asks for the default, which may be another.
+        codec_is_known = wanted.codec or own.codec in (None, "x264")
+        container_is_known = wanted.container or not own.container
+        return bool(codec_is_known and container_is_known) and in_effect(wanted) == in_effect(own)

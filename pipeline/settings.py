@@ -22,6 +22,7 @@ Track = Literal["bicubic", "blind", "codec", "noisy"]
 Device = Literal["auto", "cpu", "cuda"]
 
 LARGEST_SIDE_PX = 16384
+DEFAULT_CRF: dict[str, int] = {"x264": 14, "x265": 14, "av1": 16, "nvenc": 15}
 HOLDERS: dict[CodecName, tuple[Container, ...]] = {
     "x264": ("mp4", "mkv", "mov", "mxf"),
     "x265": ("mp4", "mkv", "mov"),

@@ -10,7 +10,9 @@ from pipeline.errors import (
     UsageError,
 )
 from pipeline.progress import Progress
+from pipeline.selection import Selection
 from pipeline.settings import Settings
+from pipeline.summary import Summary
 from upreel.api import run, upscale
 
 __all__ = [
@@ -19,8 +21,10 @@ __all__ = [
     "Compute",
     "OutputExists",
     "Progress",
+    "Selection",
     "Settings",
     "StorageError",
+    "Summary",
     "UpreelError",
     "UsageError",
     "run",

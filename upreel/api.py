@@ -2,11 +2,12 @@
 
 from os import PathLike, fspath
 
-from pipeline.backlog import Summary
 from pipeline.compute import Compute
 from pipeline.progress import Progress
 from pipeline.records import Receipt
+from pipeline.selection import Selection
 from pipeline.settings import Device, Settings
+from pipeline.summary import Summary
 
 
 def upscale(
@@ -31,6 +32,7 @@ def run(
     settings: Settings | None = None,
     *,
     compute: Compute | None = None,
+    selection: Selection | None = None,
     overwrite: bool = False,
     mock_s3: bool = False,
     progress: Progress | None = None,
@@ -39,7 +41,7 @@ def run(
     from flows.launch import run_catalog
 
     settings, compute = settings or Settings(), compute or Compute()
-    progress = progress or Progress()
+    selection, progress = selection or Selection(), progress or Progress()
     return run_catalog(
-        fspath(source), fspath(dest), settings, compute, overwrite, mock_s3, progress
+        fspath(source), fspath(dest), settings, compute, selection, overwrite, mock_s3, progress
     )

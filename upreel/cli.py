@@ -8,19 +8,49 @@ import typer
 from rich.text import Text
 from typer import Argument, Option
 
-from pipeline.compute import Compute
-from pipeline.settings import (
-    CodecName,
-    Container,
-    Device,
-    Fields,
-    ModelName,
-    NetworkName,
-    Preset,
-    Settings,
-)
+from pipeline.compute import STALL_SECONDS, Compute
+from pipeline.selection import Selection
+from pipeline.settings import NetworkName, Settings
 from upreel import api
-from upreel.console import ProgressBar, command, err, out, show_evaluation, show_summary, show_title
+from upreel.console import (
+    ProgressBar,
+    command,
+    err,
+    out,
+    printable,
+    show_cleaned,
+    show_evaluation,
+    show_summary,
+    show_title,
+)
+from upreel.options import (
+    AspectOption,
+    CodecOption,
+    ContainerOption,
+    CrfOption,
+    CropOption,
+    DestArgument,
+    DeviceHoursOption,
+    DeviceOption,
+    FieldsOption,
+    HeightOption,
+    LimitOption,
+    ModelOption,
+    OverwriteOption,
+    PresetOption,
+    RayAddressOption,
+    RestoreOption,
+    ScaleOption,
+    SeedOption,
+    SettleOption,
+    SizeOption,
+    SourceArgument,
+    StallOption,
+    StepsOption,
+    VerboseOption,
+    WorkersOption,
+    gathered,
+)
 
 app = typer.Typer(
     help="Upscale videos faithfully: measure their blur and noise, train on them, keep the rest.",
@@ -28,56 +58,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-ScaleOption = Annotated[int, Option(help="How many times larger along each side: 2, 3 or 4.")]
-HeightOption = Annotated[
-    int | None, Option(help="In place of a scale: a height, in square pixels.")
-]
-SizeOption = Annotated[
-    str | None, Option(help="In place of a scale: a frame to fit and pad to, as 1920x1080.")
-]
-PresetOption = Annotated[Preset, Option(help="The balance of fidelity and speed.")]
-ModelOption = Annotated[ModelName, Option(help="The engine, or plain Lanczos.")]
-StepsOption = Annotated[
-    int | None,
-    Option(help="Self-training steps per segment; 0 turns it off.", show_default="the preset's"),
-]
-CodecOption = Annotated[
-    CodecName | None,
-    Option(
-        help="ffv1 is lossless; nvenc is H.264 on an NVIDIA GPU.",
-        show_default="x264, or ffv1 for alpha or over 10 bits",
-    ),
-]
-CrfOption = Annotated[
-    int | None, Option(help="Lower is better, and larger.", show_default="visually transparent")
-]
-ContainerOption = Annotated[
-    Container | None, Option(help="The kind of file.", show_default="the one that keeps the most")
-]
-FieldsOption = Annotated[
-    Fields, Option(help="What the source is: auto decides from its pictures, shot by shot.")
-]
-CropOption = Annotated[
-    str | None,
-    Option(help="WIDTH:HEIGHT:LEFT:TOP of the source, or none.", show_default="the file's own"),
-]
-AspectOption = Annotated[
-    str | None, Option(help="The picture's shape, as 16:9.", show_default="the file's own")
-]
-DeviceOption = Annotated[Device, Option(help="auto is a GPU where there is one.")]
-SeedOption = Annotated[int, Option(help="Seeds the training.")]
-OverwriteOption = Annotated[
-    bool, Option("--overwrite", help="Replace an output file that upreel did not write.")
-]
-VerboseOption = Annotated[bool, Option("--verbose", "-v", help="Show the libraries' logs.")]
-WorkersOption = Annotated[
-    int | None, Option(help="Ray actors.", show_default="one per GPU, or else per core")
-]
-
-
-def _settings(context: typer.Context) -> Settings:
-    return Settings(**{k: v for k, v in context.params.items() if k in Settings.model_fields})
 
 
 @app.command()
@@ -108,7 +88,12 @@ def upscale(
     started = time.monotonic()
     with command(verbose), ProgressBar() as bar:
         receipt = api.upscale(
-            source, output, _settings(context), device=device, overwrite=overwrite, progress=bar
+            source,
+            output,
+            gathered(Settings, context),
+            device=device,
+            overwrite=overwrite,
+            progress=bar,
         )
     show_title(receipt.title, output, time.monotonic() - started)
 
@@ -116,8 +101,8 @@ def upscale(
 @app.command()
 def run(
     context: typer.Context,
-    source: Annotated[str, Argument(help="A video, a folder or an s3:// prefix.")],
-    dest: Annotated[str, Argument(help="A folder or an s3:// prefix.")],
+    source: SourceArgument,
+    dest: DestArgument,
     scale: ScaleOption = 2,
     height: HeightOption = None,
     size: SizeOption = None,
@@ -133,9 +118,18 @@ def run(
     device: DeviceOption = "auto",
     seed: SeedOption = 0,
     workers: WorkersOption = None,
-    ray_address: Annotated[
-        str | None, Option(help="A Ray cluster to join.", show_default="start one here")
-    ] = None,
+    ray_address: RayAddressOption = None,
+    limit: LimitOption = None,
+    max_device_hours: DeviceHoursOption = None,
+    stall_seconds: StallOption = STALL_SECONDS,
+    restore: RestoreOption = False,
+    redo: Annotated[
+        list[str], Option(help="A title, folder or pattern to do again. Repeat for several.")
+    ] = [],  # noqa: B006
+    settle_seconds: SettleOption = 0,
+    skip_hopeless: Annotated[
+        bool, Option("--skip-hopeless", help="Leave titles that would only fail again.")
+    ] = False,
     mock_s3: Annotated[
         bool, Option("--mock-s3", help="Go through an embedded S3 server, and copy to DEST.")
     ] = False,
@@ -148,14 +142,94 @@ def run(
         summary = api.run(
             source,
             dest,
-            _settings(context),
-            compute=Compute(device=device, workers=workers, ray_address=ray_address),
+            gathered(Settings, context),
+            compute=gathered(Compute, context),
+            selection=gathered(Selection, context),
             overwrite=overwrite,
             mock_s3=mock_s3,
             progress=bar,
         )
     show_summary(summary, time.monotonic() - started)
-    raise typer.Exit(1 if summary.failed else 0)
+    raise typer.Exit(1 if summary.failed else 130 if summary.was_cancelled else 0)
+
+
+@app.command()
+def deploy(
+    context: typer.Context,
+    source: SourceArgument,
+    dest: DestArgument,
+    cron: Annotated[str, Option(help="When to run, as five cron fields.")] = "0 2 * * *",
+    timezone: Annotated[str, Option(help="Of the schedule, as Europe/Oslo.")] = "UTC",
+    name: Annotated[
+        str | None,
+        Option(
+            help="Deploying again under a name replaces it.", show_default="from SOURCE and DEST"
+        ),
+    ] = None,
+    work_pool: Annotated[
+        str | None, Option(help="A Prefect work pool to run on.", show_default="serve from here")
+    ] = None,
+    scale: ScaleOption = 2,
+    height: HeightOption = None,
+    size: SizeOption = None,
+    preset: PresetOption = "balanced",
+    model: ModelOption = "cascade",
+    steps: StepsOption = None,
+    codec: CodecOption = None,
+    crf: CrfOption = None,
+    container: ContainerOption = None,
+    fields: FieldsOption = "auto",
+    crop: CropOption = None,
+    aspect: AspectOption = None,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 0,
+    workers: WorkersOption = None,
+    ray_address: RayAddressOption = None,
+    limit: LimitOption = None,
+    max_device_hours: DeviceHoursOption = None,
+    stall_seconds: StallOption = STALL_SECONDS,
+    restore: RestoreOption = False,
+    settle_seconds: SettleOption = 30,
+    skip_hopeless: Annotated[
+        bool, Option("--skip-hopeless/--retry-hopeless", help="Titles that would only fail again.")
+    ] = True,
+    overwrite: OverwriteOption = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Run a catalog on a schedule, taking up its new and changed titles each time."""
+    with command(verbose):
+        choices = (
+            gathered(Settings, context),
+            gathered(Compute, context),
+            gathered(Selection, context),
+        )
+        from flows import deployment
+
+        made = deployment.make_deployment(
+            source, dest, *choices, overwrite, name=name, cron=cron, timezone=timezone
+        )
+        if work_pool:
+            deployment.put_on_work_pool(made, work_pool)
+        where = f"on the work pool {work_pool}" if work_pool else "while this command does"
+        out.print(printable(f"upreel/{made.name} runs at '{cron}' ({timezone}), {where}"))
+        if not work_pool:
+            deployment.serve(made)
+
+
+@app.command()
+def clean(
+    dest: DestArgument,
+    unfinished: Annotated[
+        bool, Option("--unfinished", help="Also the segments that a run could resume from.")
+    ] = False,
+    verbose: VerboseOption = False,
+) -> None:
+    """Remove what killed runs left in a destination. Live runs and other files are left alone."""
+    with command(verbose):
+        from pipeline import cleaning
+        from pipeline.storage import open_store
+
+        show_cleaned(cleaning.clean(open_store(dest), unfinished))
 
 
 @app.command()
@@ -179,7 +253,7 @@ def demo(
     with command(verbose):
         from upreel.demo import Demo
 
-        settings, sample = _settings(context), Demo(folder)
+        settings, sample = gathered(Settings, context), Demo(folder)
         with err.status("drawing footage"):
             sample.prepare(settings.scale)
         with ProgressBar() as bar:

@@ -9,16 +9,21 @@ from datetime import timedelta
 from pathlib import Path
 from threading import Lock
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import typer
 from pydantic import ValidationError
 from rich import progress as bars
 from rich.console import Console
+from rich.filesize import decimal
 
-from pipeline.backlog import Summary
 from pipeline.errors import UpreelError, UsageError
 from pipeline.progress import Progress
 from pipeline.records import TitleRow
+from pipeline.summary import Summary
+
+if TYPE_CHECKING:
+    from pipeline.cleaning import Cleaned
 
 # Names of files are text, whatever brackets or colons they hold.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -26,6 +31,7 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 _RATE_SPAN_S = 120
 _LOG_EVERY_S = 60
+_MOST_WAITING_SHOWN = 20
 
 
 @contextmanager
@@ -37,7 +43,7 @@ def command(verbose: bool) -> Iterator[None]:
         yield
     except ValidationError as error:
         for fault in error.errors():
-            option = "".join(f"--{name}: " for name in fault["loc"][:1])
+            option = "".join(f"--{name}: ".replace("_", "-") for name in fault["loc"][:1])
             err.print(f"error: {option}{fault['msg'].removeprefix('Value error, ')}", style="red")
         raise typer.Exit(2) from None
     except UpreelError as error:
@@ -81,7 +87,9 @@ class ProgressBar(Progress):
 
     def scanned(self, title: str, frames: int) -> None:
         with self._lock:
-            size = self._unscanned.pop(title)
+            # A title that starts again is counted once.
+            if (size := self._unscanned.pop(title, None)) is None:
+                return
             self._unscanned_bytes -= size
             self._scanned_bytes += size
             self._scanned_frames += frames
@@ -91,6 +99,9 @@ class ProgressBar(Progress):
         with self._lock:
             self._frames += frames
             self._show()
+
+    def noted(self, text: str) -> None:
+        err.print(printable(text), style="yellow")
 
     def finished(self, title: str, row: TitleRow | None) -> None:
         with self._lock:
@@ -131,21 +142,29 @@ def show_title(row: TitleRow, output: str, seconds: float) -> None:
 
 
 def show_summary(summary: Summary, seconds: float) -> None:
-    done = [row for row in summary.titles if row.status == "done"]
+    done = summary.done
     for row in done:
         _show_remarks(row)
+    for row in summary.waiting[:_MOST_WAITING_SHOWN]:
+        err.print(printable(f"waiting: {row.title}: {row.error}"), style="yellow")
     for row in summary.failed:
         _show_failure(row.title, row.error)
-    counts = {
-        "already done": summary.already_done,
-        "failed": len(summary.failed),
-        "passed over (hidden files and sidecars)": summary.passed_over,
-    }
     pace = f" ({_pace(sum(row.frames or 0 for row in done), seconds)})" if done else ""
-    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    others = "".join(f", {count:,} {what}" for what, count in summary.others.items())
     out.print(f"{len(done):,} upscaled{pace}{others}")
+    if summary.stopped_by:
+        out.print(f"Stopped early: {summary.stopped_by}. Run it again to go on.")
     for name in ("videos", "metrics"):
         out.print(f"{name.capitalize():8} {printable(summary.dest.rstrip('/'))}/{name}")
+
+
+def show_cleaned(cleaned: "Cleaned") -> None:
+    out.print(f"Removed {cleaned.files:,} files, {decimal(cleaned.size)}")
+    if cleaned.kept_size:
+        kept = decimal(cleaned.kept_size)
+        out.print(f"Kept {kept} that a run can resume from; --unfinished removes that too")
+    if cleaned.busy_titles:
+        out.print(f"Left {cleaned.busy_titles:,} titles alone that a run is working on")
 
 
 def show_evaluation(table: str, failures: dict[str, str], folder: Path) -> None:

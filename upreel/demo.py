@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import torch
 
-from pipeline.backlog import Summary
 from pipeline.compute import Compute
 from pipeline.media.picture import Converter, PictureFormat, to_picture
 from pipeline.media.roundtrip import X264_REPEATABLE
@@ -16,6 +15,7 @@ from pipeline.media.signature import check_replaceable, sign
 from pipeline.progress import Progress
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore
+from pipeline.summary import Summary
 from upreel import api, demo_footage
 from vsr.degradation.model import Degradation, Estimate, blur_margin, downscale, pad_edges
 from vsr.filters import enlarge, fold_filter, lanczos_filter
@@ -56,7 +56,7 @@ class Demo:
     def _write(self, key: str, frames: Iterable[np.ndarray], crf: int) -> None:
         check_replaceable(self._store, key)
         pictures = [av.VideoFrame.from_ndarray(frame, "rgb24") for frame in frames]
-        with self._store.writing(key) as path, av.open(f"file:{path}", "w", "mp4") as output:
+        with self._store.writing(key) as file, av.open(file, "w", "mp4") as output:
             options = {"crf": str(crf), "preset": "veryfast", "x264-params": X264_REPEATABLE}
             video = output.add_stream("libx264", demo_footage.RATE, options)
             audio = output.add_stream("aac", demo_footage.SAMPLE_RATE, layout="mono")

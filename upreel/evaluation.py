@@ -8,12 +8,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pipeline.catalog import read_catalog
-from pipeline.datasets import write_rows
 from pipeline.errors import BadSource
 from pipeline.evaluation.results import Result, markdown_table, plot
 from pipeline.evaluation.trials import evaluate_title
 from pipeline.settings import Device, ModelName, Preset, Settings, Track
 from pipeline.storage import FolderStore
+from pipeline.tables import write_rows
 
 
 class Comparison(BaseModel, frozen=True):
@@ -68,6 +68,5 @@ def evaluate(
     table = markdown_table(results)
     write_rows(store, "scores.parquet", Result, results)
     store.write("scores.md", table.encode())
-    with store.writing("scores.png") as path:
-        plot(results, path)
+    store.write("scores.png", plot(results))
     return Evaluation(store.root, table, failures)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from vsr import pulse
 from vsr.degradation.model import Degradation
 from vsr.models.base import Model, State
 
@@ -64,6 +65,7 @@ class TiledModel:
             (ys, tile_ys), (xs, tile_xs) = rows.places(scale), columns.places(scale)
             pictures = self._model(tile, computed, self._degradation, state)
             for index, picture in enumerate(islice(pictures, warm_up, None)):
+                pulse.beat()
                 kept = picture[0, :, tile_ys, tile_xs]
                 if len(tiles) == 1:
                     outputs.append(kept)

@@ -93,4 +93,5 @@ def _write(path: Path, pictures: Iterator[tuple[Picture, PictureFormat]], crf: i
         codec="ffv1" if crf is None else "x264", crf=crf, picture=form, rate=_RATE, reorder_delay=2
     )
     frames = (to_frame(picture, form) for picture, _ in chain([first], pictures))
-    write_segment(path, frames, encoding, threads=1)
+    with path.open("wb") as file:
+        write_segment(file, frames, encoding, threads=1)

@@ -1,7 +1,7 @@
 """An evaluation's rows, and the table and plot made of them."""
 
 from collections import defaultdict
-from pathlib import Path
+from io import BytesIO
 from statistics import fmean
 
 from matplotlib.figure import Figure
@@ -56,7 +56,7 @@ def markdown_table(results: list[Result]) -> str:
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
 
 
-def plot(results: list[Result], path: Path) -> None:
+def plot(results: list[Result]) -> bytes:
     means = _means(results)
     tracks = list(dict.fromkeys(track for track, _ in means))
     figure = Figure((1.5 + 3.2 * len(tracks), 3.6), dpi=120, layout="constrained")
@@ -67,4 +67,5 @@ def plot(results: list[Result], path: Path) -> None:
         panel.set(title=track, xlabel="frames per second", ylabel="luma PSNR, dB", xlim=(0, None))
         panel.grid(alpha=0.3)
     figure.legend(*panel.get_legend_handles_labels(), loc="outside right center")
-    figure.savefig(path, format="png")
+    figure.savefig(png := BytesIO(), format="png")
+    return png.getvalue()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from fractions import Fraction
-from pathlib import Path
+from io import BufferedIOBase
 
 import av
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from pipeline.errors import BadSource, UsageError
 from pipeline.media.framing import Framing
 from pipeline.media.picture import CHROMAS, PictureFormat
 from pipeline.media.roundtrip import X264_REPEATABLE
-from pipeline.settings import HOLDERS, CodecName, Settings
+from pipeline.settings import DEFAULT_CRF, HOLDERS, CodecName, Settings
 
 _LIBRARIES: dict[CodecName, str] = {
     "x264": "libx264",
@@ -22,7 +22,6 @@ _LIBRARIES: dict[CodecName, str] = {
     "ffv1": "ffv1",
     "nvenc": "h264_nvenc",
 }
-_DEFAULT_CRF: dict[CodecName, int] = {"x264": 14, "x265": 14, "av1": 16, "nvenc": 15}
 _DEFAULT_CODECS: tuple[CodecName, ...] = ("x264", "ffv1", "prores")
 
 
@@ -42,7 +41,8 @@ class Encoding(BaseModel, frozen=True):
             # Segments are joined by copying packets, so their headers must not depend on content.
             case "x264":
                 parameters = ["stitchable=1", "psy=0", X264_REPEATABLE]
-                parameters += [] if self.reorder_delay else ["bframes=0"]
+                # Only MXF has no delay. Its index reaches at most 128 frames back to a keyframe.
+                parameters += [] if self.reorder_delay else ["bframes=0", "keyint=120"]
                 parameters += hdr.encoder_parameters("mastering-display", "cll", whole=True)
                 return quality | {"preset": "veryfast", "x264-params": ":".join(parameters)}
             case "x265":
@@ -70,7 +70,7 @@ def choose_encoding(
     for name in [settings.codec] if settings.codec else defaults:
         if form := _form_for(name, source, framing):
             output = framing.output_format(form)
-            quality = _DEFAULT_CRF.get(name) if settings.crf is None else settings.crf
+            quality = DEFAULT_CRF.get(name) if settings.crf is None else settings.crf
             # FFmpeg cannot index H.264's reordered frames in MXF.
             delay = 2 * (name in ("x264", "x265") and container != "mxf")
             return form, Encoding(
@@ -111,12 +111,12 @@ def describe_picture(context: av.VideoCodecContext, form: PictureFormat) -> None
 
 
 def write_segment(
-    path: Path, frames: Iterable[av.VideoFrame], encoding: Encoding, threads: int
+    file: BufferedIOBase, frames: Iterable[av.VideoFrame], encoding: Encoding, threads: int
 ) -> None:
     """Frames are numbered, not timed: joining gives them their times."""
     os.environ.setdefault("SVT_LOG", "1")  # errors only
     form = encoding.picture
-    with av.open(f"file:{path}", "w", format="matroska") as output:
+    with av.open(file, "w", format="matroska") as output:
         options = encoding.options | {"chroma_sample_location": form.siting}
         stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, options)
         assert isinstance(stream, av.VideoStream)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from fractions import Fraction
 from io import BufferedIOBase
 from itertools import chain
-from pathlib import Path
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -23,9 +22,15 @@ from pipeline.media.signature import sign
 from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
 from pipeline.media.tracks.copier import TrackCopier
 
+_HEADER_BYTES = 3000
+_FRAME_INDEX_BYTES, _PACKET_INDEX_BYTES = 46, 33  # at worst, an entry in each table of a track
+
 
 def join(
-    path: Path, source_reader: BufferedIOBase, parts: Iterator[BufferedIOBase], manifest: Manifest
+    file: BufferedIOBase,
+    source_reader: BufferedIOBase,
+    parts: Iterator[BufferedIOBase],
+    manifest: Manifest,
 ) -> list[str]:
     """Returns the hashes of the sound and subtitle tracks."""
     packaging, schedule, first = manifest.packaging, manifest.schedule, next(parts)
@@ -33,7 +38,7 @@ def join(
     with (
         open_media(source_reader, **packaging.probing) as source,
         av.open(
-            f"file:{path}",
+            file,
             "w",
             format=MUXERS[packaging.container],
             container_options=_muxer_options(source, manifest),
@@ -55,10 +60,10 @@ def join(
         for packet in heapq.merge(pictures, tracks.packets(), key=_decoding_time):
             output.mux(packet)
     if packaging.container == "mov":
-        quicktime.set_languages(path, languages)
+        quicktime.set_languages(file, languages)
     elif packaging.container == "mkv":
         height, width = manifest.framing.aperture.size
-        matroska.set_display_aspect(path, manifest.framing.pixel_aspect * width / height)
+        matroska.set_display_aspect(file, manifest.framing.pixel_aspect * width / height)
     return tracks.hashes
 
 
@@ -68,11 +73,30 @@ def _muxer_options(source: InputContainer, manifest: Manifest) -> dict[str, str]
         return {"avoid_negative_ts": "disabled"}
     if packaging.container == "mxf":
         return {}
-    flags = "+faststart" if packaging.container == "mp4" else "+write_colr"
+    is_mp4 = packaging.container == "mp4"
+    options = {"moov_size": str(_index_bytes(source, manifest))} if is_mp4 else {}
+    flags = "" if is_mp4 else "+write_colr"
     has_cover = any(is_cover(source.streams[index]) for index in packaging.copied)
     if tags.unusual_tags(source, packaging.suffix) and not has_cover:
         flags += "+use_metadata_tags"
-    return {"movflags": flags}
+    return options | {"movflags": flags} if flags else options
+
+
+def _index_bytes(source: InputContainer, manifest: Manifest) -> int:
+    """Room for MP4's index at the start, where players want it. Moving it there is a rewrite."""
+    packaging, schedule = manifest.packaging, manifest.schedule
+    tagged = [source.metadata, *(stream.metadata for stream in source.streams)]
+    room = _HEADER_BYTES + len(repr([tagged, source.chapters()]).encode(errors="replace")) * 3
+    room += schedule.frames * _FRAME_INDEX_BYTES
+    for index in packaging.copied + packaging.converted:
+        stream, (packets, size) = source.streams[index], packaging.sent.get(index, (0, 0))
+        if index in packaging.converted or not packets:
+            # Decoding can split a packet, and the scan counts none of a track that starts late.
+            packets += round(schedule.duration_s * (100 if stream.type == "audio" else 2))
+        # Each subtitle may be followed by an empty one, and gaps in PCM are filled.
+        packets += packets if stream.type == "subtitle" else round(schedule.duration_s)
+        room += _HEADER_BYTES + (size if is_cover(stream) else packets * _PACKET_INDEX_BYTES)
+    return room
 
 
 def _add_video(
@@ -81,7 +105,7 @@ def _add_video(
     encoding, container = manifest.encoding, manifest.packaging.container
     form = encoding.picture
     whole = Box.whole(form.height, form.width)
-    described = matroska.template(segment, form.hdr, whole, manifest.framing.aperture)  # type: ignore[arg-type]
+    described = matroska.template(segment, form.hdr, whole, manifest.framing.aperture)
     with open_media(described) as template:
         video = output.add_stream_from_template(template.streams.video[0], opaque=True)
     video.time_base = 1 / encoding.rate if container == "mxf" else manifest.schedule.time_base

@@ -6,8 +6,6 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from pathlib import Path
-from typing import BinaryIO
 
 from pipeline.media.geometry import Box
 from pipeline.media.hdr import Hdr10
@@ -28,7 +26,7 @@ _TEMPLATE_BYTES = 8 << 20
 _Change = Callable[[dict[bytes, bytes]], dict[bytes, bytes]]
 
 
-def set_display_aspect(path: Path, aspect: Fraction) -> None:
+def set_display_aspect(file: io.BufferedIOBase, aspect: Fraction) -> None:
     """Set it for the file's one video track; FFV1 and ProRes streams carry none of their own.
 
     The muxer leaves padding in the track's header, so the ratio fits without moving anything else.
@@ -39,16 +37,16 @@ def set_display_aspect(path: Path, aspect: Fraction) -> None:
         _HEIGHT: aspect.denominator.to_bytes(2),
         _UNIT: _RATIO,
     }
-    with path.open("rb+") as file:
-        size = _find_tracks(file)[1]
-        tracks = _changed(file.read(size), _VIDEO, lambda video: video | display)
-        spare = size - len(tracks) - len(_element(_CRC, bytes(4)))
-        tracks += _VOID + (0x4000 | spare - 3).to_bytes(2) + bytes(spare - 3)
-        file.seek(-size, io.SEEK_CUR)
-        file.write(_element(_CRC, zlib.crc32(tracks).to_bytes(4, "little")) + tracks)
+    file.seek(0)
+    size = _find_tracks(file)[1]
+    tracks = _changed(file.read(size), _VIDEO, lambda video: video | display)
+    spare = size - len(tracks) - len(_element(_CRC, bytes(4)))
+    tracks += _VOID + (0x4000 | spare - 3).to_bytes(2) + bytes(spare - 3)
+    file.seek(-size, io.SEEK_CUR)
+    file.write(_element(_CRC, zlib.crc32(tracks).to_bytes(4, "little")) + tracks)
 
 
-def template(segment: BinaryIO, hdr: Hdr10, frame: Box, aperture: Box) -> io.BytesIO:
+def template(segment: io.BufferedIOBase, hdr: Hdr10, frame: Box, aperture: Box) -> io.BytesIO:
     """The start of a segment, with HDR10 metadata and a crop in its header.
 
     A stream that is made from this as its template hands both to any muxer.
@@ -74,20 +72,20 @@ def template(segment: BinaryIO, hdr: Hdr10, frame: Box, aperture: Box) -> io.Byt
     return _rewritten(segment, _VIDEO, described)
 
 
-def with_delay(file: BinaryIO, delay_s: Fraction) -> io.BytesIO:
+def with_delay(file: io.BufferedIOBase, delay_s: Fraction) -> io.BytesIO:
     """Likewise, for the samples that a decoder of its one track is to drop at the start."""
     delay = {_CODEC_DELAY: round(delay_s * 10**9).to_bytes(8)}
     return _rewritten(file, _TRACK, lambda track: track | delay)
 
 
-def _rewritten(file: BinaryIO, part: bytes, change: _Change) -> io.BytesIO:
+def _rewritten(file: io.BufferedIOBase, part: bytes, change: _Change) -> io.BytesIO:
     file.seek(0)
     before, size = _find_tracks(file)
     tracks = _element(_TRACKS, _changed(file.read(size), part, change))
     return io.BytesIO(before + tracks + file.read(_TEMPLATE_BYTES))
 
 
-def _find_tracks(file: BinaryIO) -> tuple[bytes, int]:
+def _find_tracks(file: io.BufferedIOBase) -> tuple[bytes, int]:
     """Move to the tracks' content. Returns what came before, less all offsets, and their size."""
     before = b""
     while True:
@@ -122,7 +120,7 @@ def _children(content: bytes) -> Iterator[tuple[bytes, bytes]]:
             yield name, inner
 
 
-def _header(reader: BinaryIO) -> tuple[bytes, int]:
+def _header(reader: io.BufferedIOBase) -> tuple[bytes, int]:
     def number() -> bytes:
         first = reader.read(1)
         return first + reader.read(8 - first[0].bit_length())  # leading zeros count the bytes

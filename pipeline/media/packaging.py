@@ -31,6 +31,8 @@ class Packaging(BaseModel, frozen=True):
     converted: list[int]
     """Sound that is decoded to PCM, and subtitles that take the container's own form of text."""
     not_carried: list[str]
+    sent: dict[int, tuple[int, int]] = {}
+    """The packets and bytes that the scan met of each track."""
     run_ins: dict[int, int] = {}
     """The samples at the start of a track that are decoded, and not heard."""
     probing: dict[str, str] = {}

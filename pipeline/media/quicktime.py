@@ -5,22 +5,20 @@ FFmpeg knows only the old Macintosh codes there, and drops any other, such as `d
 
 import struct
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import BinaryIO
+from io import SEEK_END, BufferedIOBase
 
 
-def set_languages(path: Path, languages: Sequence[str | None]) -> None:
+def set_languages(file: BufferedIOBase, languages: Sequence[str | None]) -> None:
     """Of the first tracks, in order."""
-    with path.open("rb+") as file:
-        headers = list(_find(file, 0, path.stat().st_size, [b"moov", b"trak", b"mdia", b"mdhd"]))
-        for end, language in zip(headers, languages, strict=False):
-            if language and len(language) == 3 and language.isascii() and language.isalpha():
-                a, b, c = (letter - 0x60 for letter in language.lower().encode())
-                file.seek(end - 4)
-                file.write((a << 10 | b << 5 | c).to_bytes(2))
+    headers = list(_find(file, 0, file.seek(0, SEEK_END), [b"moov", b"trak", b"mdia", b"mdhd"]))
+    for end, language in zip(headers, languages, strict=False):
+        if language and len(language) == 3 and language.isascii() and language.isalpha():
+            a, b, c = (letter - 0x60 for letter in language.lower().encode())
+            file.seek(end - 4)
+            file.write((a << 10 | b << 5 | c).to_bytes(2))
 
 
-def _find(file: BinaryIO, start: int, stop: int, names: list[bytes]) -> Iterator[int]:
+def _find(file: BufferedIOBase, start: int, stop: int, names: list[bytes]) -> Iterator[int]:
     """The end of each atom that has this path of names."""
     while start < stop:
         file.seek(start)

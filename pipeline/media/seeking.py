@@ -56,6 +56,9 @@ class FrameIndex(BaseModel, frozen=True):
                 entries.append(EntryPoint(frame=frame, origin=origin, has_twin=has_twin))
         return cls(entries=entries, checksums=checksums)
 
+    def entries_up_to(self, frame: int) -> int:
+        return bisect_right(self.entries, frame, key=lambda entry: entry.frame)
+
 
 def read_frames(
     reader: BufferedIOBase, index: FrameIndex, wanted: range
@@ -67,7 +70,7 @@ def read_frames(
     """
     position, glancer = wanted.start, Glancer()
     for back in (1, 2, 4, 16, len(index.entries) + 1):
-        usable = bisect_right(index.entries, position, key=lambda entry: entry.frame) - back
+        usable = index.entries_up_to(position) - back
         entry = index.entries[usable] if usable >= 0 else None
         for number, frame in enumerate(_frames_from(reader, entry), entry.frame if entry else 0):
             if number < position:
@@ -84,10 +87,12 @@ def read_frames(
 
 
 def _frames_from(reader: BufferedIOBase, entry: EntryPoint | None) -> Iterator[av.VideoFrame]:
-    ways: tuple[_Way, ...] = "byte", "time", "read"
-    for way in ways:
+    ways: list[_Way] = ["read", "time", "byte"]
+    while ways:
         with open_media(reader) as container:
             decoder = Decoder(container)
+            if (way := ways.pop()) == "byte" and container.format.name not in _STREAMS:
+                way = ways.pop()
             if entry is None:
                 yield from decoder.frames()
                 return
@@ -103,7 +108,7 @@ def _frames_from(reader: BufferedIOBase, entry: EntryPoint | None) -> Iterator[a
 
 def _seek(container: InputContainer, decoder: Decoder, entry: EntryPoint, way: _Way) -> bool:
     with suppress(av.FFmpegError):
-        if way == "byte" and container.format.name in _STREAMS:
+        if way == "byte":
             place = max(0, entry.origin.position - _RUN_UP_BYTES)
             container.seek(place, unsupported_byte_offset=True)
             return True

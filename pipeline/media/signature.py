@@ -5,7 +5,7 @@ from contextlib import suppress
 import av
 from av.container import OutputContainer
 
-from pipeline.errors import BadSource, OutputExists
+from pipeline.errors import BadSource, InColdStorage, OutputExists
 from pipeline.media.source import open_media, picture_stream
 from pipeline.storage import Store
 from pipeline.version import VERSION
@@ -22,7 +22,11 @@ def sign(output: OutputContainer, video: av.VideoStream) -> None:
 def check_replaceable(store: Store, key: str) -> None:
     if store.stat(key) is None:
         return
-    with suppress(BadSource), store.open(key) as reader, open_media(reader) as container:
+    with (
+        suppress(BadSource, InColdStorage),
+        store.open(key) as reader,
+        open_media(reader) as container,
+    ):
         tags = {name.lower(): value for name, value in picture_stream(container).metadata.items()}
         if tags.get("encoder", container.metadata.get(_COMMENT, "")).startswith("upreel "):
             return

@@ -12,6 +12,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from pipeline.errors import BadSource
+from vsr import pulse
 
 if TYPE_CHECKING:
     Packet = av.Packet[Stream]
@@ -72,6 +73,7 @@ def read_packets(
         # An empty packet would tell a decoder that the stream has ended.
         if packet.size:
             failures = 0
+            pulse.beat()
             yield packet
 
 

@@ -45,8 +45,8 @@ class Survey:
         self.cut_finder, self.cadence_finder = CutFinder(), CadenceFinder()
         self.samples: dict[int, dict[int, av.VideoFrame]] = {}
         """Some frames, each with its neighbours."""
-        self.sent: set[int] = set()
-        """The streams that have packets. Broadcasts announce sound that they never send."""
+        self.sent: dict[int, tuple[int, int]] = {}
+        """Each stream's packets and bytes. Broadcasts announce sound that they never send."""
         self.captions: dict[int, bytes] = {}
         self.not_carried = self.shape.not_carried
         self._bar_finder, self.sound, self._glancer = BarFinder(), SoundClocks(), Glancer()
@@ -73,7 +73,8 @@ class Survey:
         for packet in read_packets(
             self._container, list(self._container.streams), decoder.note_damage
         ):
-            self.sent.add(packet.stream.index)
+            packets, size = self.sent.get(packet.stream.index, (0, 0))
+            self.sent[packet.stream.index] = packets + 1, size + packet.size
             if packet.is_corrupt or (packet.stream.type == "audio" and self._is_garbled(packet)):
                 self._flagged.append(len(self._checksums))
             if packet.stream is decoder.stream:

@@ -3,7 +3,6 @@
 from io import BufferedIOBase
 
 import numpy as np
-import torch
 
 from pipeline.errors import BadOutput
 from pipeline.manifest import Manifest
@@ -16,9 +15,11 @@ _TIME_TOLERANCE_S = 0.0011  # Matroska counts in milliseconds
 _PICTURE_TOLERANCE = 6.0  # mean difference between thumbnails, in 8-bit levels
 
 
-def verify(output: BufferedIOBase, manifest: Manifest, track_hashes: list[str]) -> None:
+def verify(
+    output: BufferedIOBase, manifest: Manifest, track_hashes: list[str], threads: int
+) -> None:
     _verify_tracks(output, manifest, track_hashes)
-    _verify_frames(output, manifest)
+    _verify_frames(output, manifest, threads)
 
 
 def _verify_tracks(output: BufferedIOBase, manifest: Manifest, expected: list[str]) -> None:
@@ -37,13 +38,13 @@ def _verify_tracks(output: BufferedIOBase, manifest: Manifest, expected: list[st
             raise BadOutput(f"track {index} of the output differs from its source")
 
 
-def _verify_frames(output: BufferedIOBase, manifest: Manifest) -> None:
+def _verify_frames(output: BufferedIOBase, manifest: Manifest, threads: int) -> None:
     """Each frame must be the right picture, at the right size and time."""
     schedule, form = manifest.schedule, manifest.encoding.picture
     thumbnails = np.frombuffer(manifest.thumbnails, np.uint8).reshape(-1, *[THUMBNAIL_PX] * 2)
     pictures = np.repeat(np.arange(len(thumbnails)), np.diff(schedule.firsts))
     with open_media(output) as container:
-        decoder, glancer, count = Decoder(container, torch.get_num_threads()), Glancer(), 0
+        decoder, glancer, count = Decoder(container, threads), Glancer(), 0
         for count, frame in enumerate(decoder.frames(), 1):
             if (index := count - 1) >= schedule.frames:
                 continue

@@ -1,39 +1,34 @@
-"""The third stage: join a title's segments, and verify the result before it takes its place."""
+"""The third stage: join a title's segments, and verify the result."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from io import BufferedIOBase
 
 from pipeline.catalog import as_text
-from pipeline.digest import sha256_of
-from pipeline.errors import BadSource
+from pipeline.digest import HashingReader
+from pipeline.errors import BadOutput, BadSource, ObjectChanged
 from pipeline.job import Plan
 from pipeline.media.join import join
-from pipeline.media.signature import check_replaceable
 from pipeline.media.verify import verify
 from pipeline.records import Receipt, SegmentReceipt, TitleRow
 from pipeline.stages.scan import load_manifest
 from pipeline.stopwatch import Stopwatch
-from pipeline.storage import Store
 
 
-def assemble(plan: Plan, store: Store, key: str) -> Receipt:
-    """Put the finished video at `key`. Whatever was there stays until the new one is verified."""
+def assemble(plan: Plan, file: BufferedIOBase, key: str, threads: int) -> Receipt:
+    """Write into `file` the finished video, which is to be known as `key`."""
     job, manifest, watch = plan.job, load_manifest(plan), Stopwatch()
-    with store.writing(key) as path:
-        with (
-            watch.stage("join"),
-            job.source.open(job.title.entry.key) as source,
-            closing(_open_segments(plan)) as parts,
-        ):
-            track_hashes = join(path, source, parts, manifest)
-        with watch.stage("verify"), path.open("rb") as output:
-            verify(output, manifest, track_hashes)
-            output_sha256, output_bytes = sha256_of(output), path.stat().st_size
-        if job.source.stat(job.title.entry.key) != job.title.entry:
-            raise BadSource("the file changed while it was being upscaled")
-        if not job.overwrite:
-            check_replaceable(store, key)
+    try:
+        with watch.stage("join"), job.open_source() as source, closing(_parts(plan)) as parts:
+            track_hashes = join(file, source, parts, manifest)
+        with watch.stage("verify"):
+            output = HashingReader(file)
+            verify(output, manifest, track_hashes, threads)
+            output_sha256 = output.sha256()
+    except BadSource as error:  # the scan has read the source, so it is not that
+        raise BadOutput("a segment, or the joined video, is damaged") from error
+    if job.source.stat(job.title.entry.key) != job.title.entry:
+        raise ObjectChanged(f"{job.source.url(job.title.entry.key)}: changed while being upscaled")
 
     segments = [receipt.segment for receipt in segment_receipts(plan)]
     schedule = manifest.schedule
@@ -52,9 +47,10 @@ def assemble(plan: Plan, store: Store, key: str) -> Receipt:
         output_width=manifest.encoding.picture.width,
         output_height=manifest.encoding.picture.height,
         codec=manifest.encoding.codec,
+        source_bytes=job.title.entry.size,
         source_sha256=manifest.source_sha256,
         output_sha256=output_sha256,
-        output_bytes=output_bytes,
+        output_bytes=output.tell(),
         engine=plan.engine,
         scan_s=manifest.scan_seconds,
         segments_s=sum(segment.total_s for segment in segments),
@@ -66,11 +62,13 @@ def assemble(plan: Plan, store: Store, key: str) -> Receipt:
 
 def segment_receipts(plan: Plan) -> Iterator[SegmentReceipt]:
     for index in range(len(plan.segment_frames)):
-        stored = plan.job.dest.read(plan.segment_receipt_key(index))
-        yield SegmentReceipt.model_validate_json(stored)
+        yield SegmentReceipt.model_validate_json(plan.job.dest.read(plan.segment_keys(index)[1]))
 
 
-def _open_segments(plan: Plan) -> Generator[BufferedIOBase, None, None]:
+def _parts(plan: Plan) -> Generator[BufferedIOBase, None, None]:
+    stored = {entry.key: entry for entry in plan.job.dest.list(plan.prefix)}
     for index in range(len(plan.segment_frames)):
-        with plan.job.dest.open(plan.segment_key(index)) as part:
+        if (entry := stored.get(plan.segment_keys(index)[0])) is None:
+            raise ObjectChanged(f"segment {index} has been deleted")
+        with plan.job.dest.reading(entry) as part:
             yield part

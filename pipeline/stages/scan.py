@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect_left
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from io import BufferedIOBase
@@ -10,9 +11,9 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from pipeline.digest import sha256_of
+from pipeline.digest import HashingReader
 from pipeline.engine import Engine
-from pipeline.errors import BadSource
+from pipeline.errors import BadSource, ObjectChanged
 from pipeline.job import Job, Plan
 from pipeline.manifest import Manifest
 from pipeline.media.captions import CARRYING_CODECS, retime_captions
@@ -36,32 +37,40 @@ _MXF_RATES = (24, 25, 30, 48, 50, 60)
 
 def scan(job: Job, engine: Engine) -> Plan:
     """Plan a title, reusing the manifest of an earlier run."""
-    plan = Plan(job, engine.version)
-    if job.dest.stat(plan.manifest_key) is None:
-        if not job.title.entry.size:
-            raise BadSource("the file is empty")
-        with job.source.open(job.title.entry.key) as reader:
-            manifest = _make_manifest(reader, job, engine)
-        job.dest.write(plan.manifest_key, manifest.model_dump_json().encode())
-    else:
+    if not job.title.entry.size:
+        raise BadSource("the file is empty")
+    plan, manifest = Plan(job, engine.version), None
+    with suppress(ObjectChanged):
         manifest = Manifest.model_validate_json(job.dest.read(plan.manifest_key))
+    if manifest is None or manifest.source_key != job.source_key:
+        with job.open_source() as source:
+            reader = HashingReader(source)
+            if manifest and manifest.source_sha256 == reader.sha256():
+                manifest = manifest.model_copy(update={"source_key": job.source_key})
+            else:
+                manifest = _make_manifest(reader, job, engine)
+        job.dest.write(plan.manifest_key, manifest.model_dump_json().encode())
     lengths = tuple(len(manifest.schedule.frames_of(segment)) for segment in manifest.segments)
-    return replace(plan, suffix=manifest.packaging.suffix, segment_frames=lengths)
+    suffix = manifest.packaging.suffix
+    return replace(plan, content=manifest.content, suffix=suffix, segment_frames=lengths)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def load_manifest(plan: Plan) -> Manifest:
-    return Manifest.model_validate_json(plan.job.dest.read(plan.manifest_key))
+    manifest = Manifest.model_validate_json(plan.job.dest.read(plan.manifest_key))
+    if manifest.content != plan.content:
+        raise ObjectChanged("another run has scanned this title anew")
+    return manifest
 
 
-def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest:
+def _make_manifest(reader: HashingReader, job: Job, engine: Engine) -> Manifest:
     started, settings = time.perf_counter(), job.settings
     with open_media(reader) as container:
         unread = {stream.index for stream in container.streams if is_unread(stream)}
         survey = Survey(reader, container, settings)
         clock = survey.clock()
         damaged_packets, late = survey.damaged_packets(clock), late_streams(container)
-        late |= unread & survey.sent
+        late |= unread & survey.sent.keys()
     frame_cuts = survey.frame_cuts()
     schedule = make_schedule(clock, *survey.cadence_finder.phases(frame_cuts, settings.fields))
     framing, picture, encoding = survey.shape.output(schedule.rate)
@@ -73,7 +82,7 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         _check_mxf_rate(schedule)
         lost |= {"rotation"} if picture.display_matrix else set()
         lost |= {"sound before or after the picture"} if survey.sound.outlasts(clock) else set()
-    packaging = _choose_packaging(reader, job, encoding, survey.sent, late)
+    packaging = _choose_packaging(reader, job, encoding, set(survey.sent), late)
     not_carried = packaging.not_carried + sorted(lost)
 
     thumbnails = survey.thumbnails(schedule)
@@ -85,7 +94,8 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         for stretch in set(parents)
     }
     return Manifest(
-        source_sha256=sha256_of(reader),
+        source_key=job.source_key,
+        source_sha256=reader.sha256(),
         picture=picture,
         index=survey.index,
         splices=clock.splices,
@@ -100,7 +110,11 @@ def _make_manifest(reader: BufferedIOBase, job: Job, engine: Engine) -> Manifest
         framing=framing,
         encoding=encoding,
         packaging=packaging.model_copy(
-            update={"run_ins": survey.sound.run_ins, "not_carried": not_carried}
+            update={
+                "sent": survey.sent,
+                "run_ins": survey.sound.run_ins,
+                "not_carried": not_carried,
+            }
         ),
         scan_seconds=time.perf_counter() - started,
     )

@@ -1,5 +1,6 @@
 """Folders and S3 prefixes behind one interface."""
 
+import re
 from pathlib import Path, PurePosixPath
 
 from pipeline.errors import UsageError
@@ -18,10 +19,12 @@ def open_store(location: str) -> Store:
         # The rest of a URL may hold a signature, so it is not repeated.
         raise UsageError(f"{scheme}:// is not supported: give a path or an s3:// URL")
     # Imported here, so that local work needs no boto3.
-    from pipeline.storage.s3 import S3Store
+    from pipeline.storage.s3 import Bucket, S3Store
 
     bucket, _, prefix = rest.partition("/")
-    return S3Store(bucket, prefix.removesuffix("/") + "/" if prefix else "")
+    if not re.fullmatch(r"[\w.-]+", bucket):
+        raise UsageError("s3:// must be followed by a bucket's name, with no credentials")
+    return S3Store(Bucket(bucket), prefix.removesuffix("/") + "/" if prefix else "")
 
 
 def split_location(location: str) -> tuple[Store, str]:

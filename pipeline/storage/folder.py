@@ -1,65 +1,98 @@
 """A folder as a store."""
 
+import errno
+import io
 import os
-import uuid
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from io import BufferedIOBase
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
-from pipeline.errors import StorageError
-from pipeline.storage.base import Entry, Store
+from pipeline.errors import NoAccess, ObjectChanged, StorageError, StorageUnavailable
+from pipeline.storage.base import Entry, Store, draft_key
+
+_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOENT)
+_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
+_ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 @dataclass(frozen=True)
 class FolderStore(Store):
     root: Path
-    staging: str = "work"
+    staging: str = "work/"
     """Where files lie while they are written: out of sight, yet on the same file system."""
+
+    shows_unfinished_files = True
 
     def url(self, key: str = "") -> str:
         return str(self.root / key)
 
+    def staging_in(self, folder: str) -> Self:
+        return replace(self, staging=folder)
+
     def list(self, prefix: str = "") -> Iterator[Entry]:
-        for folder, folders, names in os.walk(self.root / prefix, onerror=_refuse_unless_gone):
-            folders.sort()
-            keys = (Path(folder, name).relative_to(self.root).as_posix() for name in sorted(names))
-            yield from filter(None, map(self.stat, keys))
+        start = prefix.rpartition("/")[2]
+        folder, names = prefix.removesuffix(start), []
+        path = self.root / folder
+        with _named_errors(path), suppress(*_ABSENT), os.scandir(path) as found:
+            own = (item for item in found if item.name.startswith(start))
+            names = sorted(item.name + "/" * item.is_dir(follow_symlinks=False) for item in own)
+        for name in names:
+            if name.endswith("/"):
+                yield from self.list(folder + name)
+            elif entry := self.stat(folder + name):
+                yield entry
 
     def stat(self, key: str) -> Entry | None:
-        path = self.root / key
-        with _named_errors(path):
-            if not path.is_file():
-                return None
-            status = path.stat()
-        return Entry(key, status.st_size, str(status.st_mtime_ns))
-
-    def open(self, key: str) -> BufferedIOBase:
-        with _named_errors(self.root / key):
-            return (self.root / key).open("rb")
+        path = f"{self.root}/{key}"
+        with _named_errors(path), suppress(*_ABSENT):
+            status = os.stat(path)  # noqa: PTH116 - three times as fast, over a large catalog
+            if stat.S_ISREG(status.st_mode):
+                # A copy may be given its original's date, but not its time of change.
+                changed_s = max(status.st_mtime, status.st_ctime)
+                return Entry(key, status.st_size, str(status.st_mtime_ns), changed_s)
+        return None
 
     @contextmanager
-    def writing(self, key: str) -> Iterator[Path]:
-        path = self.root / key
-        unfinished = self.root / self.staging / f".{uuid.uuid4().hex}.partial"
+    def reading(self, entry: Entry) -> Iterator[io.BufferedIOBase]:
+        path = self.root / entry.key
         try:
-            with _named_errors(path):
-                unfinished.parent.mkdir(parents=True, exist_ok=True)
-                yield unfinished
+            with io.BufferedReader(_File(path, "r", path)) as reader:
+                yield reader
+        except Exception:
+            self._check_unchanged(entry)  # which would be the cause
+            raise
+        self._check_unchanged(entry)
+
+    def _check_unchanged(self, entry: Entry) -> None:
+        if self.stat(entry.key) != entry:
+            raise ObjectChanged(f"{self.url(entry.key)}: changed while it was being read")
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[io.BufferedIOBase]:
+        path, draft = self.root / key, self.root / draft_key(self.staging, "partial")
+        try:
+            with _named_errors(path, writing=True):
+                draft.parent.mkdir(parents=True, exist_ok=True)
+            with io.BufferedRandom(_File(draft, "w+", path)) as file:
+                yield file
+                file.flush()
                 # A receipt must not outlive, across a power cut, the file that it vouches for.
-                with unfinished.open("rb+") as written:
-                    os.fsync(written.fileno())
+                with _named_errors(path, writing=True):
+                    os.fsync(file.fileno())
+            with _named_errors(path, writing=True):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                unfinished.replace(path)
+                draft.replace(path)
         finally:
             with suppress(OSError):
-                unfinished.unlink()
+                draft.unlink()
 
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             path = self.root / key
-            with _named_errors(path):
+            with _named_errors(path, writing=True):
                 path.unlink(missing_ok=True)
             # As in a bucket, a folder ends with its last object; the top ones stay.
             with suppress(OSError):
@@ -67,14 +100,28 @@ class FolderStore(Store):
                     (self.root / folder).rmdir()
 
 
+class _File(io.FileIO):
+    """Its errors name the object, and cannot be mistaken for those of another open file."""
+
+    def __init__(self, path: Path, mode: str, known_as: Path) -> None:
+        self._known_as = known_as
+        with _named_errors(known_as, writing=mode != "r"):
+            super().__init__(str(path), mode)
+
+    def readinto(self, buffer: Any) -> int | None:
+        with _named_errors(self._known_as):
+            return super().readinto(buffer)
+
+    def write(self, content: Any) -> int:
+        with _named_errors(self._known_as, writing=True):
+            return super().write(content)
+
+
 @contextmanager
-def _named_errors(path: Path) -> Iterator[None]:
+def _named_errors(path: Path | str, writing: bool = False) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"{path}: {error.strerror}") from error
-
-
-def _refuse_unless_gone(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise StorageError(f"{error.filename}: {error.strerror}") from error
+        kind = StorageUnavailable if error.errno in _PASSING else StorageError
+        kind = NoAccess if writing and error.errno in _FORBIDDEN else kind
+        raise kind(f"{path}: {error.strerror}") from error

@@ -26,7 +26,7 @@ def test_a_catalog_goes_from_one_prefix_to_another_and_only_once(bucket, tmp_pat
         local.copy_to(bucket, entry.key)
     arguments = "run", bucket.url(), dest.url(), "--steps", 2, "--workers", 2
 
-    with upreel_command(*arguments, AWS_ENDPOINT_URL=bucket.mock_endpoint) as run:
+    with upreel_command(*arguments, AWS_ENDPOINT_URL=bucket.bucket.mock_endpoint) as run:
         assert run.finish() == 1
         assert run.descendants() == []
     assert [line for line in run.err.splitlines() if " frames  " not in line] == [
@@ -55,7 +55,7 @@ def test_a_catalog_goes_from_one_prefix_to_another_and_only_once(bucket, tmp_pat
 
     bucket.delete(["empty.mp4", "text.avi"])
     before = list(dest.list())
-    with upreel_command(*arguments, AWS_ENDPOINT_URL=bucket.mock_endpoint) as again:
+    with upreel_command(*arguments, AWS_ENDPOINT_URL=bucket.bucket.mock_endpoint) as again:
         assert again.finish() == 0
     assert "0 upscaled, 2 already done" in again.out
     assert list(dest.list()) == before
@@ -66,11 +66,11 @@ def test_a_run_survives_a_dead_actor_stops_cleanly_on_ctrl_c_and_resumes(tmp_pat
     arguments = "run", tmp_path / "in", tmp_path / "out", "--steps", 20, "--workers", 1
 
     def segments():
-        return {path: path.stat().st_mtime for path in tmp_path.glob("out/work/*/*/0*.json")}
+        return {path: path.stat().st_mtime for path in tmp_path.glob("out/work/*/*/*.0*.json")}
 
     with upreel_command(*arguments) as run:
         run.watch_until(segments)
-        (actor,) = [p for p in run.descendants() if "ray::SegmentWorker" in " ".join(p.cmdline())]
+        (actor,) = [p for p in run.descendants() if "ray::Worker" in " ".join(p.cmdline())]
         for process in (psutil.Process(run.process.pid), *run.descendants()):
             listening = [c for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
             assert all(c.laddr.ip.endswith(("127.0.0.1", "::1")) for c in listening)

@@ -1,57 +1,25 @@
 """The stages in the order that the flow calls them, over both kinds of store."""
 
-import io
+import hashlib
 import os
 
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
 import pytest
 import torch
 
-from pipeline.backlog import find_backlog
-from pipeline.datasets import rebuild_summaries
+from benchmarks.rig.titles import frame_hashes, make_title
+from pipeline.catalog import Title
 from pipeline.engine import load_engine
-from pipeline.errors import BadOutput, BadSource, OutputExists
-from pipeline.ledger import record_failure, renew_receipt
+from pipeline.errors import BadOutput, ObjectChanged, OutputExists, StorageUnavailable
+from pipeline.job import Job
 from pipeline.settings import Settings
 from pipeline.stages import scan as scanning
 from pipeline.stages.publish import publish
 from pipeline.stages.scan import scan
 from pipeline.stages.segment import upscale_segment
 from pipeline.storage import FolderStore
+from pipeline.storage.s3 import draft, reader
 from tests.footage import pan, read_luma, shots, write_video
-
-QUICK = Settings(steps=2, codec="ffv1")
-PLAIN = Settings(model="lanczos")
-
-
-@pytest.fixture
-def source(tmp_path):
-    return write_video(tmp_path / "in" / "film.mp4", shots(26, 4, 26))
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return FolderStore(tmp_path / "out")
-
-
-def pending(source, dest, settings):
-    return find_backlog(str(source), dest, settings, overwrite=False).jobs
-
-
-def upscaled_plan(source, dest, settings, order=list):
-    (job,), engine = pending(source, dest, settings), load_engine("cpu")
-    plan = scan(job, engine)
-    for index in order(plan.missing_segments()):
-        upscale_segment(plan, index, engine)
-    return plan
-
-
-def rows(store, name):
-    rebuild_summaries(store)
-    files = [io.BytesIO(store.read(entry.key)) for entry in store.list(f"metrics/{name}/")]
-    assert all(pq.read_schema(file).metadata[b"upreel_format_version"] == b"1" for file in files)
-    return [row for file in files for row in pq.read_table(file).to_pylist()]
+from tests.stages import PLAIN, QUICK, keys, pending, rows, upscaled_plan
 
 
 def test_a_title_is_published_with_its_metrics_and_is_then_done(source, store):
@@ -80,6 +48,9 @@ def test_the_parts_of_a_long_shot_are_given_the_same_training(tmp_path, folder, 
     monkeypatch.setattr(scanning, "LONGEST_SEGMENT", 20)
     source = write_video(tmp_path / "a.mp4", shots(40, 25))
     first, second, third, _ = publish(upscaled_plan(source, folder, QUICK)).segments
+    assert first.train_s > second.train_s == 0
+    apart = upscaled_plan(source, FolderStore(tmp_path / "apart"), QUICK, lambda _: [1, 2, 0, 3])
+    assert publish(apart).segments[1].losses == second.losses
     assert (first.losses, first.kernel) == (second.losses, second.kernel)
     assert second.losses != third.losses
 
@@ -103,46 +74,65 @@ def test_resuming_redoes_only_the_missing_segments(source, folder):
     assert scan(plan.job, load_engine("cpu")).missing_segments() == [1]
 
 
-def test_other_settings_replace_a_titles_rows(source, folder):
-    publish(upscaled_plan(source, folder, PLAIN))
-    assert {row["model"] for row in rows(folder, "segments")} == {"lanczos"}
-    publish(upscaled_plan(source, folder, Settings(steps=0)))
-    assert [row["model"] for row in rows(folder, "segments")] == ["cascade"] * 2
-    assert (len(rows(folder, "frames")), len(list(folder.list("receipts/")))) == (56, 1)
-
-
-def test_a_new_date_redoes_nothing_but_new_content_does(source, folder):
-    publish(upscaled_plan(source, folder, PLAIN))
+def test_a_new_date_keeps_the_finished_segments_and_new_content_does_not(source, folder):
+    upscaled_plan(source, folder)
     os.utime(source, (1, 1))
-    assert renew_receipt(*pending(source, folder, PLAIN))
-    assert pending(source, folder, PLAIN) == []
-    write_video(source, pan(5))
-    assert not renew_receipt(*pending(source, folder, PLAIN))
+    assert scan(*pending(source, folder), load_engine("cpu")).missing_segments() == []
+    write_video(source, shots(26, 4, 26).flip(1))
+    assert scan(*pending(source, folder), load_engine("cpu")).missing_segments() == [0, 1]
 
 
-def test_a_failure_has_a_row_until_the_title_succeeds(source, folder):
-    record_failure(*pending(source, folder, PLAIN), "the cause")
-    assert [(row["status"], row["error"]) for row in rows(folder, "titles")] == [
-        ("failed", "the cause")
-    ]
-    assert ds.dataset(folder.url("metrics/frames")).count_rows() == 0
-    publish(upscaled_plan(source, folder, PLAIN))
-    assert [row["status"] for row in rows(folder, "titles")] == ["done"]
+@pytest.mark.parametrize("container", ["mp4", "mov", "mkv", "mxf"])
+def test_an_output_that_is_streamed_to_s3_is_the_same_as_a_local_one(
+    container, bucket, folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(draft, "PART_BYTES", 5 << 20)
+    (source := tmp_path / "loud.mov").write_bytes(
+        make_title([520], 0, sound="pcm_s24le", kind="mov")
+    )
+    settings = Settings(model="lanczos", container=container)
+    row, _ = (publish(upscaled_plan(source, store, settings)).title for store in (bucket, folder))
+    assert row.output_bytes > 4 * draft.PART_BYTES
+    assert hashlib.sha256(bucket.read(row.output)).hexdigest() == row.output_sha256
+    assert frame_hashes(bucket, row.output) == frame_hashes(folder, row.output)
+    assert keys(bucket, "work/") == []
+
+
+def test_an_mp4_has_its_index_first(source, folder):
+    content = folder.read(publish(upscaled_plan(source, folder)).title.output)
+    assert content.index(b"moov") < content.index(b"mdat")
+
+
+@pytest.mark.parametrize("served", [1, 3, 5])
+def test_a_store_that_fails_mid_scan_is_not_taken_for_damage(
+    served, proxied, proxy, folder, monkeypatch
+):
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
+    monkeypatch.setattr(reader, "_BLOCK_BYTES", 8192)
+    monkeypatch.setattr(reader, "_MOST_BLOCKS_AT_ONCE", 1)
+    proxied.write("a.ts", make_title([200], 0, kind="mpegts"))
+    job = Job(proxied, folder, Title(proxied.stat("a.ts")), PLAIN)
+    proxy.requests.clear()
+    proxy.judge = lambda request: "error" if len(proxy.requests) > served**2 else "pass"
+    with pytest.raises(StorageUnavailable):
+        scan(job, load_engine("cpu"))
+    assert keys(folder) == []
 
 
 def test_segments_in_the_wrong_place_are_not_published(tmp_path, folder, monkeypatch):
     monkeypatch.setattr(scanning, "SHORTEST_SEGMENT", 3)
     plan = upscaled_plan(write_video(tmp_path / "a.mp4", shots(5, 5)), folder, PLAIN)
-    folder.write(plan.segment_key(1), folder.read(plan.segment_key(0)))
+    folder.write(plan.segment_keys(1)[0], folder.read(plan.segment_keys(0)[0]))
     with pytest.raises(BadOutput, match=r"frame 5 .* another picture"):
         publish(plan)
     assert list(folder.list("videos/")) == list(folder.list("receipts/")) == []
+    assert plan.missing_segments() == [0, 1]
 
 
 def test_a_source_that_changes_under_a_run_fails(source, folder):
     plan = upscaled_plan(source, folder, PLAIN, order=lambda missing: [])
     write_video(source, pan(56, seed=9))
-    with pytest.raises(BadSource, match="changed"):
+    with pytest.raises(ObjectChanged):
         upscale_segment(plan, 1, load_engine("cpu"))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from vsr import pulse
 from vsr.models.base import Lesson
 
 
@@ -39,4 +40,5 @@ def fit(
         descend(schedule.rate(step))
         # Reading a loss makes a GPU finish its queue, so they are all read at the end.
         history.append(loss.detach())
+        pulse.beat()
     return [float(loss) for loss in history]

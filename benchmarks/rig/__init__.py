@@ -1,0 +1,1 @@
+"""Servers on loopback, to run upreel against and to break."""

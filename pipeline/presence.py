@@ -1,0 +1,131 @@
+"""How runs on one destination keep out of each other's way.
+
+A run rewrites a heartbeat while it lives, and claims each title before it touches it. A claim
+counts for as long as its run's heartbeat does, so a run that is killed blocks nothing for long.
+"""
+
+import json
+import os
+import secrets
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from threading import Event, Thread
+from typing import Self
+
+import psutil
+
+from pipeline.errors import NoAccess, ObjectChanged, StorageError, UpreelError
+from pipeline.job import RUN_NAME, RUNS, work_prefix
+from pipeline.ledger import Holdings
+from pipeline.storage import Store
+
+BEAT_S, SILENCE_UNTIL_DEAD_S = 10.0, 60.0
+_LONGEST_OUTAGE_S = 3600
+
+
+class Claimed(UpreelError):
+    """Another run is at work on the title."""
+
+
+class Presence:
+    def __init__(self, dest: Store) -> None:
+        self._dest, self._id = dest, secrets.token_hex(8)
+        self.key = _heartbeat_key(self._id)
+        self.is_heard = True
+        """Whether the latest heartbeat reached the destination."""
+        self._failure: StorageError | None = None
+        self._heard_at = time.monotonic()
+        self._numbers, self._released = count(), set[str]()
+        self._ended, self._thread = Event(), Thread(target=self._keep_beating, daemon=True)
+
+    def __enter__(self) -> Self:
+        """Also shows, before any work, that the destination can be written."""
+        self._beat()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ended.set()
+        self._thread.join()
+        with suppress(StorageError):
+            self._dest.delete([*self._released, self.key])
+
+    def check(self) -> None:
+        """Raise if the destination is lost for good."""
+        lasting = time.monotonic() - self._heard_at > _LONGEST_OUTAGE_S
+        if (failure := self._failure) and (lasting or isinstance(failure, NoAccess)):
+            raise failure
+
+    @contextmanager
+    def claiming(self, title_id: str) -> Iterator[tuple[str, Holdings]]:
+        """The claim's key, and what the destination now holds of the title; or `Claimed`.
+
+        Each run writes its claim before it looks for others', so at most one finds none.
+        """
+        key = f"{work_prefix(title_id)}{self._id}.{next(self._numbers)}.claim"
+        try:
+            self._dest.write(key, b"")
+            held = Holdings.of(self._dest, title_id)
+            if any(self.is_alive(name["run"]) for name, _ in held.named("claim")):
+                raise Claimed
+            self._dest.delete(set(held.keys("claim", "draft")) - {key})
+            yield key, held
+        finally:
+            try:
+                self._dest.delete([key])
+            except StorageError:
+                self._released.add(key)
+
+    def other_runs(self) -> dict[str, bool]:
+        """The keys of their heartbeats, and whether each is alive."""
+        names = filter(None, (RUN_NAME.fullmatch(entry.key) for entry in self._dest.list(RUNS)))
+        return {name[0]: self.is_alive(name["run"]) for name in names if name[0] != self.key}
+
+    def is_alive(self, run_id: str) -> bool:
+        """Of another run. Ages are by the store's clock, since machines' clocks differ."""
+        key = _heartbeat_key(run_id)
+        if key == self.key or (theirs := self._dest.stat(key)) is None:
+            return False
+        own = self._dest.stat(self.key)
+        if own and own.modified_s - theirs.modified_s > SILENCE_UNTIL_DEAD_S:
+            return False
+        with suppress(ObjectChanged):
+            about = json.loads(self._dest.read(key))
+            return about["machine"] != _machine() or _is_running(about["pid"])
+        return self._dest.stat(key) is not None
+
+    def _beat(self) -> None:
+        self._dest.write(self.key, json.dumps({"machine": _machine(), "pid": os.getpid()}).encode())
+        for key in list(self._released):
+            self._dest.delete([key])
+            self._released.discard(key)
+
+    def _keep_beating(self) -> None:
+        while not self._ended.wait(BEAT_S):
+            try:
+                self._beat()
+            except StorageError as error:
+                self._failure, self.is_heard = error, False
+            else:
+                self._failure, self.is_heard, self._heard_at = None, True, time.monotonic()
+
+
+def _heartbeat_key(run_id: str) -> str:
+    return f"{RUNS}{run_id}.json"
+
+
+def _machine() -> list[object]:
+    """Containers can share a host's name, but not their first process."""
+    with suppress(psutil.Error):
+        return [socket.gethostname(), psutil.Process(1).create_time()]
+    return [socket.gethostname()]
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return bool(psutil.pid_exists(pid))
