@@ -12,13 +12,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count, product
 from pathlib import Path
-from threading import Lock, Timer
+from threading import Lock
 from typing import Annotated, Any
 
 import psutil
@@ -48,6 +48,7 @@ STAGES = {
 KILLS = ("actor", "node", "driver")
 TROUBLES = ("error", "throttle", "cut request", "cut reply", "stall", "outage", "freeze", "replace")
 _WORKERS, _STALL_LIMIT_S = 2, 40
+_SEGMENTS_LOST = {"actor": 1, "node": 1, "freeze": 1, "driver": _WORKERS, "full disk": _WORKERS}
 _SPOILED_REQUESTS, _STALL_S, _OUTAGE_S, _FULL_DISK_S = 7, 33, 15, 8
 _REPLACED, _REPLACEMENT = "b.mp4", "other.mp4"
 
@@ -64,6 +65,7 @@ class Trial:
     skips: Counter[Fault]
     """Of the requests that show its stage, how many each lets pass."""
     struck: list[Fault] = field(default_factory=list)
+    missed: list[Fault] = field(default_factory=list)
     _spoiling: list[Verdict] = field(default_factory=list)
     _down_until: float = 0
 
@@ -95,7 +97,8 @@ class Trial:
                     self._driver.kill()
             assert self._driver.returncode in (0, -signal.SIGKILL), f"{self.struck}\n{output}"
             said = "".join(re.findall(r"(?m)^\d+ upscaled", output))
-        self.rig.proxy.judge = lambda request: "pass"
+        with self.rig.machine:
+            self.rig.proxy.judge = lambda request: "pass"
 
     def _judge(self, request: Request) -> Verdict:
         with self._lock:
@@ -103,8 +106,11 @@ class Trial:
             self.skips.subtract(due)
             if fault := next((own for own in due if self.skips[own] < 0), None):
                 self.armed.remove(fault)
-        if fault and self._strike(fault[0], request):
-            self.struck.append(fault)
+        if fault:
+            # No node can start on a full disk.
+            with self.rig.machine if fault[0] in ("node", "full disk") else nullcontext():
+                hit = self._strike(fault[0], request)
+            (self.struck if hit else self.missed).append(fault)
         if time.monotonic() < self._down_until:
             return "cut request"
         with self._lock:
@@ -117,8 +123,10 @@ class Trial:
             senders = [own for own in workers if request.client_port in _ports(own)]
             if not (victim := next(iter(senders or workers), None)):
                 return False
-            hits: dict[str, Callable[[], None]] = {"actor": victim.kill, "freeze": victim.suspend}
-            hits.get(kind, lambda: self.rig.nodes.replace_node_of(victim))()
+            if kind == "node":
+                self.rig.nodes.replace_node_of(victim)
+            else:
+                victim.send_signal(signal.SIGKILL if kind == "actor" else signal.SIGSTOP)
         elif kind == "driver":
             self._driver.kill()
         elif kind == "stall":
@@ -161,8 +169,7 @@ class Trial:
     def check(self, undisturbed: dict[str, object]) -> None:
         wanted = {name: undisturbed[original] for name, original in self.expected.items()}
         assert self.results() == wanted, self.struck
-        losses = {"actor": 1, "node": 1, "freeze": 1} | dict.fromkeys(("stall", "replace"), 0)
-        in_flight = sum(losses.get(kind, _WORKERS) for kind, _ in self.struck)
+        in_flight = sum(_SEGMENTS_LOST.get(kind, 0) for kind, _ in self.struck)
         assert self.segments_redone() <= in_flight, self.struck
         assert not (left := [entry.key for entry in self.dest.list("work/")]), (left, self.struck)
 
@@ -175,6 +182,7 @@ class Rig:
     scratch: Path
     titles: dict[str, bytes]
     numbers: Iterator[int] = field(default_factory=count)
+    machine: AbstractContextManager[Any] = field(default_factory=Lock)
 
 
 @contextmanager
@@ -208,12 +216,17 @@ def run_trials(rig: Rig, faults: list[Fault], rng: random.Random, together: int)
     undisturbed = Trial(rig, [], Counter())
     undisturbed.run()
     expected, struck = undisturbed.results(), list[Fault]()
-    for first in range(0, len(faults), together):
-        some, started = faults[first : first + together], time.monotonic()
-        trial = Trial(rig, some, Counter({own: rng.randrange(2) for own in some}))
+    coming, put_off = list(faults), set[Fault]()
+    while coming:
+        some, coming, started = coming[:together], coming[together:], time.monotonic()
+        skips = Counter({own: rng.randrange(3) for own in some if own not in put_off})
+        trial = Trial(rig, some, skips)
         trial.run()
         trial.check(expected)
         struck += trial.struck
+        # A stage can be over before its fault is due. That fault is given one more trial.
+        coming += (late := [own for own in trial.armed + trial.missed if own not in put_off])
+        put_off.update(late)
         story = "; ".join(f"{kind} at {stage}" for kind, stage in trial.struck)
         print(f"{time.monotonic() - started:4.0f} s, {trial.segments_redone()} redone: {story}")
     return struck
@@ -229,7 +242,8 @@ def _fill_for_a_while(folder: Path) -> None:
     with suppress(OSError), (folder / "ballast").open("ab", buffering=0) as ballast:
         while ballast.write(bytes(1 << 20)):
             pass
-    Timer(_FULL_DISK_S, (folder / "ballast").unlink, [True]).start()
+    time.sleep(_FULL_DISK_S)
+    (folder / "ballast").unlink()
 
 
 def main(

@@ -51,8 +51,11 @@ def upscale_catalog(
     """
     given = attendance.get()
     with ExitStack() as stack:
+        # On a schedule, an empty inbox is no fault.
         backlog = given.backlog or stack.enter_context(
-            open_backlog(source, open_store(dest), settings, selection, overwrite)
+            open_backlog(
+                source, open_store(dest), settings, selection, overwrite, may_be_empty=True
+            )
         )
         summary, report = backlog.summary, RunReport(backlog.summary, given.progress)
         stack.callback(report.conclude)

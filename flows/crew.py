@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from flows.posts import Post
@@ -172,7 +172,7 @@ class Crew:
         self.dismiss(hand)
         if hand.active_at > self._failed_at:  # those that were hired together count once
             self._failed_starts, self._failed_at = self._failed_starts + 1, monotonic()
-        if isinstance(error, StorageUnavailable):
+        if isinstance(error, StorageUnavailable | ActorUnschedulableError):
             return
         complaint = f"a worker could not start: {cause_of(error)}"
         # Once one has started, the fault is a node's and not the run's.
@@ -205,7 +205,7 @@ class Crew:
 
 def cause_of(error: BaseException) -> str:
     """Ray's messages run to a page."""
-    if isinstance(error, ray.exceptions.OutOfMemoryError):
+    if isinstance(error, OutOfMemoryError):
         return "its node ran out of memory"
     if isinstance(error, RayError) and not getattr(error, "actor_init_failed", False):
         return "its process ended, as when memory runs out or a node is lost"

@@ -36,6 +36,8 @@ def make_deployment(
 ) -> RunnerDeployment:
     if not get_current_settings().api.url:
         raise UsageError("a schedule needs a Prefect server: set PREFECT_API_URL")
+    if name and (mark := re.search("[/%&<>]", name)):
+        raise UsageError(f"--name: Prefect takes no {mark[0]} in a name")
     check_configured()
     # A run starts in a folder of Prefect's choosing, so paths are made whole.
     source, dest = (open_store(place).url().removesuffix("/") for place in (source, dest))
@@ -55,8 +57,7 @@ def make_deployment(
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
     except ValueError as error:
-        faults = getattr(error, "errors", lambda: [{"msg": str(error)}])()  # noqa: F821
-        raise UsageError(faults[0]["msg"].removeprefix("Value error, ")) from error
+        raise UsageError(str(error)) from error
 
 
 def _name_for(source: str, dest: str) -> str:

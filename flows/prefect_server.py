@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from threading import Thread
 
-from pipeline.errors import UpreelError
+from pipeline.errors import UpreelError, UsageError
 
 logger = logging.getLogger(__name__)
 
@@ -55,27 +55,31 @@ def local_prefect() -> Iterator[Callable[[], None]]:
 
         with server, temporary_settings({PREFECT_API_URL: url}):
             try:
-                yield partial(
-                    _check_answers, url, "Prefect's server did not start; --verbose shows why"
-                )
+                yield partial(_wait_for, url)
             finally:
                 server.kill()
 
 
 def check_configured() -> None:
-    from prefect.settings import get_current_settings
+    from httpx import HTTPError, HTTPStatusError
+    from prefect import get_client
 
-    url = str(get_current_settings().api.url)
-    _check_answers(url, "no Prefect server answers at the configured PREFECT_API_URL")
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flow_runs(limit=1)
+    except (HTTPError, RuntimeError) as error:
+        refused = isinstance(error, HTTPStatusError) and error.response.status_code in (401, 403)
+        cause = "refuses these credentials" if refused else "does not answer"
+        raise UsageError(f"the Prefect server of PREFECT_API_URL {cause}") from None
 
 
-def _check_answers(url: str, complaint: str) -> None:
+def _wait_for(url: str) -> None:
     import httpx
 
     try:
         httpx.get(f"{url}/health", timeout=_START_LIMIT_S)
     except httpx.TransportError as error:
-        raise UpreelError(complaint) from error
+        raise UpreelError("Prefect's server did not start; --verbose shows why") from error
 
 
 def _serve(listener: socket.socket) -> None:

@@ -3,12 +3,13 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from threading import Event
+from threading import Event, current_thread, main_thread
 from typing import Any
 
 import psutil
@@ -32,6 +33,7 @@ def connected_ray(address: str | None) -> Iterator[bool]:
         "log_to_driver": verbose,
         "logging_level": logging.INFO if verbose else logging.ERROR,
     }
+    on_termination = signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
         if address:
             stack.callback(ray.shutdown)
@@ -46,6 +48,9 @@ def connected_ray(address: str | None) -> Iterator[bool]:
             _start_local(Path(folder), logs)
             _own.set()
             stack.callback(_own.clear)
+        # Ray's own handler would abort the process, with its metrics stale and its titles claimed.
+        if on_termination and current_thread() is main_thread():
+            signal.signal(signal.SIGTERM, on_termination)
         yield not address
 
 

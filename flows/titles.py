@@ -35,6 +35,7 @@ from pipeline.records import TitleRow
 T = TypeVar("T")
 
 _RESTARTS, _STORAGE_ATTEMPTS = 3, 6
+_WORKER_PATIENCE_S = 300
 _COLD = "the source is in cold storage; --restore thaws it"
 _THAWING = "the source is being thawed; run again when S3 has done so"
 _ARRIVING = "the source is still being written"
@@ -75,13 +76,14 @@ class Attendant:
             try:
                 return self._patiently(lambda: self._claim_and_do(job, rank))
             except ObjectChanged as error:
-                self.progress.noted(f"{job.title.name}: starting again: {error}")
+                cause = str(error)
+                self.progress.noted(f"{job.title.name}: starting again: {cause}")
             except (Claimed, Stopped, UsageError):
                 raise
             except Exception as error:
                 row = self._record(job, "failed", one_line(error))
                 return Ending("recorded", row, took_work=True)
-        return Ending("recorded", self._record(job, "waiting", _ARRIVING))
+        return Ending("recorded", self._record(job, "waiting", cause))
 
     def _claim_and_do(self, job: Job, rank: int) -> Ending:
         # The listing may be weeks old.
@@ -116,6 +118,9 @@ class Attendant:
         return Ending("recorded", outcome[0], took_work=True)
 
     def _upscale(self, job: Job, rank: int) -> TitleRow:
+        # A worker waits with what it has computed, where giving up would mean computing it again.
+        source, dest = (store.outwaiting(_WORKER_PATIENCE_S) for store in (job.source, job.dest))
+        job = replace(job, source=source, dest=dest)
         with self.mock.relaying(job) if self.mock else nullcontext() as relay:
             plan = self.helpers.call(rank, "scan", relay.job if relay else job)
             missing = plan.missing_segments()

@@ -36,10 +36,15 @@ class Backlog:
 
 @contextmanager
 def open_backlog(
-    source: str, dest: Store, settings: Settings, selection: Selection, overwrite: bool
+    source: str,
+    dest: Store,
+    settings: Settings,
+    selection: Selection,
+    overwrite: bool,
+    may_be_empty: bool = False,
 ) -> Iterator[Backlog]:
     """A wrong source or destination raises at once. However the block ends, metrics are current."""
-    catalog = read_catalog(source, dest)
+    catalog = read_catalog(source, dest, may_be_empty)
     used = {own for e in catalog.entries for own in selection.redo_patterns_of(as_text(e.key))}
     for pattern in set(selection.redo) - used:
         raise UsageError(f"--redo {pattern}: no title of {source} has such a name")

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from posixpath import splitext
 
 from pipeline.digest import digest
-from pipeline.errors import UsageError
+from pipeline.errors import Forbidden, UsageError
 from pipeline.storage import Entry, Store, open_store, split_location
 
 _SIDECARS = frozenset(
@@ -57,14 +58,17 @@ class Catalog:
         return [Title(entry, contested(entry.key)) for entry in self.entries]
 
 
-def read_catalog(source: str, dest: Store) -> Catalog:
+def read_catalog(source: str, dest: Store, may_be_empty: bool = False) -> Catalog:
     """The titles of a video, a folder or an `s3://` prefix, leaving out what lies in `dest`."""
     parent, key = split_location(source)
-    if key and (entry := parent.stat(key)):
-        catalog = Catalog(parent, [entry], 0)
-    else:
-        catalog = _list_folder(open_store(source), dest)
+    try:
+        entry = parent.stat(key) if key else None
+    except Forbidden:  # a policy that covers all under a prefix need not cover its bare name
+        entry = None
+    catalog = Catalog(parent, [entry], 0) if entry else _list_folder(open_store(source), dest)
     if not catalog.entries:
+        if may_be_empty and ("://" in source or Path(source).expanduser().is_dir()):
+            return catalog
         raise UsageError(f"{source}: no such file, and no folder with videos in it")
     first = catalog.store.url(catalog.entries[0].key)
     if first.startswith(dest.url("videos") + "/"):

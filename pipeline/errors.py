@@ -25,6 +25,10 @@ class StorageError(UpreelError):
     """A folder or bucket refused a request."""
 
 
+class Forbidden(StorageError):
+    """One object may not be read."""
+
+
 class NoAccess(StorageError, UsageError):
     """No credentials, no bucket or no right to write: no title can succeed."""
 

@@ -17,7 +17,7 @@ from typing import Self
 
 import psutil
 
-from pipeline.errors import NoAccess, ObjectChanged, StorageError, UpreelError
+from pipeline.errors import NoAccess, ObjectChanged, Stopped, StorageError, UpreelError
 from pipeline.job import RUN_NAME, RUNS, work_prefix
 from pipeline.ledger import Holdings
 from pipeline.storage import Store
@@ -73,6 +73,10 @@ class Presence:
                 raise Claimed
             self._dest.delete(set(held.keys("claim", "draft")) - {key})
             yield key, held
+        except Stopped:
+            with suppress(StorageError):  # its workers were ended in mid-write
+                self._dest.delete(Holdings.of(self._dest, title_id).keys("draft"))
+            raise
         finally:
             try:
                 self._dest.delete([key])

@@ -62,6 +62,10 @@ class Store(ABC):
     def staging_in(self, folder: str) -> Self:
         """The same store, with its drafts in `folder`, which is empty or ends in `/`."""
 
+    def outwaiting(self, seconds: float) -> Self:
+        """The same store, with each request waiting so long for an outage to end."""
+        return self
+
     def thaw(self, key: str) -> None:
         """Ask for a cold object to be made readable."""
         raise NotImplementedError

@@ -3,16 +3,25 @@
 import hashlib
 import re
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import boto3
 from botocore import exceptions as boto
 from botocore.config import Config
-from tenacity import retry, retry_if_exception, stop_after_attempt
+from tenacity import (
+    Retrying,
+    retry,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_random_exponential,
+)
 
 from pipeline.errors import (
+    Forbidden,
     InColdStorage,
     NoAccess,
     ObjectChanged,
@@ -34,8 +43,9 @@ _KINDS: dict[str, type[StorageError]] = {
     **dict.fromkeys((*_EXPIRED, "SignatureDoesNotMatch", "AllAccessDisabled"), NoAccess),
     **dict.fromkeys(("NoSuchBucket", "InvalidBucketName", "PermanentRedirect"), NoAccess),
     **dict.fromkeys(("404", "NoSuchKey", "PreconditionFailed", "InvalidRange"), ObjectChanged),
-    **dict.fromkeys(("429", "RequestTimeout", "BadDigest", "NoSuchUpload"), StorageUnavailable),
+    **dict.fromkeys(("429", "RequestTimeout", "BadDigest"), StorageUnavailable),
     "400": StorageUnavailable,  # a reply to HEAD has no body, so it cannot say that a token expired
+    "NoSuchUpload": ObjectChanged,
     "InvalidObjectState": InColdStorage,
 }
 _UNREACHABLE = (
@@ -53,12 +63,22 @@ class Bucket:
     name: str
     mock_endpoint: str | None = None
     """A mock server, which is never shown the user's credentials."""
+    patience_s: float = field(default=0, compare=False)
+    """How long to go on trying, once boto3 has given up."""
 
     def request(self, operation: str, **parameters: Any) -> dict[str, Any]:
         """A request's `Body` goes with its checksum, and a reply's is read whole."""
         if "Body" in parameters:
             md5 = hashlib.md5(parameters["Body"], usedforsecurity=False)
             parameters["ContentMD5"] = b64encode(md5.digest()).decode()
+        return Retrying(
+            retry=retry_if_exception_type(StorageUnavailable),
+            stop=stop_after_delay(self.patience_s),
+            wait=wait_random_exponential(max=10),
+            reraise=True,
+        )(self._send_or_explain, operation, parameters)
+
+    def _send_or_explain(self, operation: str, parameters: dict[str, Any]) -> dict[str, Any]:
         url = f"s3://{self.name}/{parameters.get('Key', parameters.get('Prefix', ''))}"
         try:
             return self._send(operation, parameters)
@@ -66,7 +86,8 @@ class Bucket:
             code, message = _code(error), error.response["Error"].get("Message")
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
             kind = StorageUnavailable if status >= 500 or status == 429 else StorageError
-            kind = NoAccess if status == 403 and operation not in _OF_ONE_OBJECT else kind
+            if status == 403:
+                kind = Forbidden if operation in _OF_ONE_OBJECT else NoAccess
             raise _KINDS.get(code, kind)(f"{url}: {message or code}") from error
         except boto.BotoCoreError as error:
             cause = re.sub(r"(?<=//)[^/\s]*@", "", " ".join(str(error).split()))

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
 
-from pipeline.errors import StorageError, StorageUnavailable
+from pipeline.errors import ObjectChanged, StorageError
 from pipeline.storage.base import draft_key
 from pipeline.storage.s3.bucket import Bucket
 
@@ -73,8 +73,5 @@ def abort_marked(bucket: Bucket, marker: bytes) -> None:
 
 
 def _abort(bucket: Bucket, names: dict[str, str]) -> None:
-    try:
+    with suppress(ObjectChanged):
         bucket.request("abort_multipart_upload", Key=names["Key"], UploadId=names["UploadId"])
-    except StorageUnavailable as error:
-        if "NoSuchUpload" not in str(error.__cause__):
-            raise

@@ -35,6 +35,9 @@ class S3Store(Store):
     def staging_in(self, folder: str) -> Self:
         return replace(self, staging=folder)
 
+    def outwaiting(self, seconds: float) -> Self:
+        return replace(self, bucket=replace(self.bucket, patience_s=seconds))
+
     def list(self, prefix: str = "") -> Iterator[Entry]:
         following: dict[str, str] | None = {}
         while following is not None:
