@@ -31,7 +31,7 @@ from pipeline.storage.s3 import Bucket, S3Store
 
 app = typer.Typer(help=__doc__, pretty_exceptions_enable=False)
 
-Place = ServerName | Literal["folder"]
+Place = Literal[ServerName, "folder"]
 _PLAIN = "--model=lanczos"
 
 
@@ -128,7 +128,7 @@ def start(titles: int = 100_000, place: Place = "folder", watch_s: float = 60) -
 
 @app.command()
 def rerun(titles: int = 10_000, place: Place = "minio") -> None:
-    """Finding that all is done. One title is run, and the others are given copies of its receipt."""
+    """Finding that all is done. One title is run, and the rest get copies of its receipt."""
     with _stores(place) as (source, dest, proxy):
         _fill(source, titles, make_title([2], 0))
         _run(source.url(), dest.url(), _PLAIN, "--limit=1")
@@ -181,9 +181,10 @@ def length(
             cost = _run(source.url("title.mp4"), dest.url(), *option)
             read = sum(own.reply_bytes for own in proxy.requests if "GET /source/" in own.line)
             kept = {name: sum(e.size for e in dest.list(name)) for name in ("receipts", "metrics")}
-            print(
-                f"{own:g} minutes, {len(content) / 1e6:.0f} MB, {len(rows(dest, 'segments'))} segments, {cost.seconds:.0f} s"
-            )
+            segments = len(rows(dest, "segments"))
+        print(
+            f"{own:g} min, {len(content) / 1e6:.0f} MB, {segments} segments, {cost.seconds:.0f} s"
+        )
         print(f"  peak memory: worker {cost.worker_gb:.2f} GB, driver {cost.driver_gb:.2f} GB")
         print(f"  the source was read {read / len(content):.2f} times over; {_requests(proxy)}")
         print("  " + ", ".join(f"{name} {size / 1e6:.2f} MB" for name, size in kept.items()))

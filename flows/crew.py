@@ -25,6 +25,8 @@ _LEAST_GROWTH = 4
 _MOST_FAILED_STARTS, _LONGEST_PAUSE_S = 5, 60
 _PATIENCE_S, _LONGEST_FIRST_WAIT_S = 60, 3600
 _PULSE_S, _PULSES_PER_S = 0.5, 50
+# Ray starts its threads before `keep_freed_memory` can run, and they would fault in every buffer.
+_RUNTIME = {"env_vars": {"MALLOC_ARENA_MAX": "1"}}
 
 Outcome = Callable[[Any, BaseException | None], None]
 """Takes a call's result, or its error."""
@@ -150,7 +152,7 @@ class Crew:
         if shared:
             place = NodeAffinitySchedulingStrategy(shared.node_id, soft=False)
             options = {"num_cpus": 0, "scheduling_strategy": place}
-        actor = self._class.options(max_concurrency=2, **options).remote()
+        actor = self._class.options(max_concurrency=2, runtime_env=_RUNTIME, **options).remote()
         hand = Hand(actor, host.threads if host else self.post.threads, host)
         self.hands.append(hand)
         arguments = self.post.device, self.briefing, shared.gpus if shared else None

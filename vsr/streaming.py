@@ -30,7 +30,9 @@ def upscale_shot(
     tiled = TiledModel(model, degradation, tile_px or _TILE_PX[held[0].device.type])
     for start in range(wanted.start, wanted.stop, length):
         stop = min(wanted.stop, start + length)
-        held += islice(source, stop + needs.future - held_from - len(held))
+        is_near_end = wanted.stop - stop <= needs.lead_in
+        ahead = max(needs.future, min(needs.lead_out, length) * is_near_end)
+        held += islice(source, max(0, stop + ahead - held_from - len(held)))
         stale = max(0, start - needs.lead_in - needs.past - held_from)
         held, held_from = held[stale:], held_from + stale
         with torch.inference_mode():

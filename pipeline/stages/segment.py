@@ -65,7 +65,8 @@ class _SegmentWork:
     def render(self, file: BufferedIOBase, on_frame: Callable[[], None]) -> None:
         """Decoding, the network and encoding each have a thread."""
         manifest, needs, watch = self._manifest, self._model.needs, self._watch
-        context = manifest.with_context(self._pictures, needs.past + needs.lead_in, needs.future)
+        before, after = needs.past + needs.lead_in, max(needs.future, needs.lead_out)
+        context = manifest.with_context(self._pictures, before, after)
         grid, active = manifest.picture.chroma_grid, self._active.slices
         router = PlaneRouter(self._model, grid, active, self._engine.device)
         meter = metrics.FrameMeter(self._degradation.kernel, self._model.scale)

@@ -28,6 +28,8 @@ class Needs:
     """Frames after them."""
     lead_in: int = 0
     """Frames after which the state has forgotten where it started."""
+    lead_out: int = 0
+    """In place of `future`, where another run goes on from here and no state smooths the step."""
     size_multiple: int = 1
     halo_px: int = 0
     """Input pixels around a tile that hide its seam."""

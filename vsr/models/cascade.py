@@ -48,7 +48,12 @@ class Cascade(Trainable):
         self.self_training_rate *= min(1, (32 / shape.width) ** 1.5)
         two_way = bool(shape.backward_dilations)
         self.needs = Needs(
-            past=1, future=3 * two_way, lead_in=6, size_multiple=flow.SIZE_MULTIPLE, halo_px=32
+            past=1,
+            future=3 * two_way,
+            lead_in=6,
+            lead_out=16 * two_way,
+            size_multiple=flow.SIZE_MULTIPLE,
+            halo_px=32,
         )
 
         def stack(dilations: tuple[int, ...]) -> Stack:

@@ -17,7 +17,7 @@ from pipeline.storage.s3.bucket import Bucket
 from pipeline.storage.s3.multipart import Upload
 from pipeline.storage.s3.reader import RangeReader, RemoteFile
 
-PART_BYTES = 16 << 20
+PART_BYTES = 8 << 20
 _PARTS_OF_A_SIZE = 1000  # then it doubles, so that S3's 10,000 parts hold its largest object
 
 
@@ -64,7 +64,7 @@ class Draft(RemoteFile):
                 self._cleanup.callback(self._bucket.request, "delete_object", Key=self._staged_key)
                 upload = Upload(self._bucket, self._staged_key, self._staging)
                 self._upload = self._cleanup.enter_context(upload)
-            self._upload.add(bytes(self._tail[:length]))
+            self._upload.add(self._tail[:length])
             del self._tail[:length]
             self._edges.append(self._edges[-1] + length)
 
@@ -101,16 +101,16 @@ class Draft(RemoteFile):
 
     def commit(self) -> None:
         if self._upload is None:
-            self._bucket.request("put_object", Key=self.name, Body=bytes(self._tail))
+            self._bucket.request("put_object", Key=self.name, Body=self._tail)
             return
         self._sealed()
         with Upload(self._bucket, self.name, self._staging) as upload:
             for part, edges in enumerate(pairwise(self._edges)):
                 if part in self._mends:
-                    upload.add(bytes(self._mended(part, range(*edges))))
+                    upload.add(self._mended(part, range(*edges)))
                 else:
                     upload.add_copy(self._staged_key, range(*edges))
-            upload.add(bytes(self._tail))
+            upload.add(self._tail)
             upload.complete()
 
     def close(self) -> None:

@@ -43,7 +43,7 @@ class Upload:
                 _abort(self._bucket, self._names)
             self._bucket.request("delete_object", Key=self._marker)
 
-    def add(self, content: bytes) -> None:
+    def add(self, content: bytearray) -> None:
         self._submit("upload_part", Body=content)
 
     def add_copy(self, key: str, span: range) -> None:

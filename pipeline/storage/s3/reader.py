@@ -10,9 +10,9 @@ from cachetools import LRUCache
 from pipeline.errors import StorageError
 from pipeline.storage.s3.bucket import Bucket
 
-_BLOCK_BYTES, _MOST_BLOCKS_AT_ONCE = 128 << 10, 64
+_BLOCK_BYTES, _MOST_BLOCKS_AT_ONCE = 128 << 10, 32
 # The segments that a worker takes in turn share the file's header and the frames between them.
-_blocks = LRUCache[tuple[object, int], bytes](96 << 20, getsizeof=len)
+_blocks = LRUCache[tuple[object, int], bytes](48 << 20, getsizeof=len)
 _blocks_lock = Lock()
 
 
