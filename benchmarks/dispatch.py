@@ -3,7 +3,10 @@
 import random
 import tempfile
 import time
+from _thread import interrupt_main
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from unittest.mock import patch
 
 import numpy as np
@@ -14,32 +17,35 @@ from benchmarks.rig.waiter import Waiter
 from flows.environment import environment
 
 
-def main(workers: int = 256, seconds: float = 180, most_segments: int = 60) -> None:
-    """Titles have from 1 to `most_segments` segments. The actors' start counts in `seconds`."""
-    rng = random.Random(0)
+def main(workers: int = 256, seconds: float = 60, most_segments: int = 60) -> None:
+    """Watches for `seconds` once all actors are up. Titles have 1 to `most_segments` segments."""
+    rng, watched_from = random.Random(0), list[float]()
     with tempfile.TemporaryDirectory() as scratch:
         (source := Path(scratch, "in")).mkdir()
-        titles = round(workers * seconds / Waiter.SEGMENT_S / ((1 + most_segments) / 2))
-        for number in range(titles):
+        dest = Path(scratch, "out")
+        for number in range(workers * 1000 // most_segments):
             (source / f"{number:06d}.mp4").write_bytes(bytes(rng.randint(1, most_segments)))
+
+        def watch() -> None:
+            while len(list(dest.glob("busy-*"))) < workers:
+                time.sleep(1)
+            watched_from.append(time.time())
+            time.sleep(seconds + 2 * Waiter.SEGMENT_S)
+            interrupt_main()
+
+        Thread(target=watch, daemon=True).start()
         # On few cores, so many processes take longer to start than Ray allows.
         with (
             patch("flows.staffing.Worker", Waiter),
-            environment(RAY_worker_register_timeout_seconds="600", RAY_worker_niceness="0"),
+            environment(RAY_worker_register_timeout_seconds="600"),
+            suppress(KeyboardInterrupt),
         ):
-            started = time.monotonic()
-            summary = upreel.run(
-                source, Path(scratch, "out"), compute=upreel.Compute(workers=workers)
-            )
-        logs = [np.loadtxt(path, ndmin=2) for path in Path(scratch, "out").glob("busy-*")]
-    spans = np.concatenate(logs)
-    # From when the last actor has begun, until the last segment is handed out.
-    first, last = max(own[0, 0] for own in logs), spans[:, 0].max()
-    busy = np.diff(spans.clip(first, last)).sum() / (last - first) / workers
-    print(
-        f"{len(summary.done):,} titles, {len(spans):,} segments, {time.monotonic() - started:.0f} s"
-    )
-    print(f"{len(logs)} actors were {busy:.1%} busy over {last - first:.0f} s")
+            upreel.run(source, dest, compute=upreel.Compute(workers=workers))
+        spans = np.concatenate([np.loadtxt(path, ndmin=2) for path in dest.glob("busy-*")])
+        titles = len(list(dest.glob("receipts/*")))
+    busy = np.diff((spans - watched_from[0]).clip(0, seconds)).sum() / seconds / workers
+    print(f"{titles:,} titles and {len(spans):,} segments were done")
+    print(f"{workers} actors were {busy:.1%} busy over {seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from contextvars import copy_context
 from time import monotonic, sleep
 
 from flows.titles import Attendant, Ending
+from pipeline.records import TitleRow
 
 LONGEST_STREAK = 25
 _MOST_OPEN = 2000
@@ -23,7 +24,8 @@ class Admission:
         """Titles that another run holds, and when to look again."""
         self._open: dict[Future[Ending], int] = {}
         self._allowance = self._backlog.selection.limit or math.inf
-        self._streak, self._has_met_others = 0, False
+        self._done = self._failures = self._refusals = 0
+        self._has_met_others = False
 
     def work_through(self, on_tick: Callable[[], None]) -> None:
         """Fills in the backlog's summary. However this ends, no title is at work afterwards."""
@@ -44,17 +46,16 @@ class Admission:
         self._backlog.presence.check()
         for failure in filter(None, (pool.failure for pool in self._pools)):
             raise failure
-        if self._streak >= LONGEST_STREAK and summary.left:
-            summary.stopped_by = f"{self._streak} titles in a row failed"
+        if self._is_on_losing_streak() and summary.left:
+            summary.stopped_by = f"{self._failures + self._refusals} titles in a row failed"
             return False
         room = 0 if upscalers.is_spent else min(self._allowance, 2 * upscalers.workers + 2)
         while len(self._open) < room and (rank := self._next()) is not None:
             attend, job = self._attendant.attend, self._backlog.jobs[rank]
             self._open[threads.submit(copy_context().run, attend, job, rank)] = rank
         if self._open:
-            for future in sorted(
-                wait(self._open, _TICK_S, FIRST_COMPLETED).done, key=self._open.__getitem__
-            ):
+            ended = wait(self._open, _TICK_S, FIRST_COMPLETED).done
+            for future in sorted(ended, key=self._open.__getitem__):
                 self._close(future)
         elif room and self._claimed:
             sleep(_TICK_S)
@@ -83,7 +84,20 @@ class Admission:
             summary.already_done += ending.kind == "already done"
             if row := ending.row:
                 summary.titles.append(row)
-                # Failures that are known must not end every later run at the same place.
-                self._streak += row.status == "failed" and rank < self._backlog.first_retry
-                self._streak *= row.status != "done"
+                self._count_toward_streak(row, rank, ending.is_refusal)
             progress.finished(self._backlog.jobs[rank].title.name, row)
+
+    def _count_toward_streak(self, row: TitleRow, rank: int, is_refusal: bool) -> None:
+        """Failures that are known must not end every later run at the same place."""
+        if row.status == "done":
+            self._done, self._failures, self._refusals = self._done + 1, 0, 0
+        elif row.status == "failed" and rank < self._backlog.first_retry:
+            self._refusals += is_refusal
+            self._failures += not is_refusal
+
+    def _is_on_losing_streak(self) -> bool:
+        """Refusals cost no device time, and a sound archive can hold a folder of other files."""
+        backlog, summary = self._backlog, self._backlog.summary
+        known = summary.hopeless + len(backlog.jobs) - backlog.first_retry
+        most_refusals = LONGEST_STREAK + self._done + summary.already_done + known
+        return self._failures >= LONGEST_STREAK or self._refusals >= most_refusals

@@ -68,7 +68,7 @@ class Crew:
     def __post_init__(self) -> None:
         self._class, self.hands = ray.remote(self.kind), list[Hand]()
         self._has_started = self._has_complained = False
-        self._failed_starts, self._failed_at, self._began_at = 0, 0.0, monotonic()
+        self._failed_starts, self._failed_at, self._served_at = 0, 0.0, monotonic()
 
     def idle(self) -> list[Hand]:
         return [hand for hand in self.hands if hand.berth and not hand.on_loss]
@@ -118,9 +118,12 @@ class Crew:
                 self.dismiss(hand)
             if hand.berth and now >= hand.pulse_due_at and hand in self.hands:
                 self._take_pulse(hand)
-        if is_needed and not self._has_started and now - self._began_at > _PATIENCE_S:
+        if self.size or not is_needed:
+            self._served_at, self._has_complained = now, False
+        elif now - self._served_at > _PATIENCE_S:
             lack = f"Ray has no free {'GPU' if self.post.holds_gpu else 'CPU'} for a worker"
-            if now - self._began_at > _LONGEST_FIRST_WAIT_S:
+            # Spot nodes can be gone for hours, but a cluster that never had any may never have.
+            if not self._has_started and now - self._served_at > _LONGEST_FIRST_WAIT_S:
                 raise NoWorkers(lack)
             if not self._has_complained:
                 self._has_complained = True

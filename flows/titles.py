@@ -43,10 +43,11 @@ _ARRIVING = "the source is still being written"
 
 @dataclass(frozen=True)
 class Ending:
-    kind: Literal["recorded", "already done", "gone", "claimed", "stopped"]
+    kind: Literal["recorded", "already done", "claimed", "stopped"]
     row: TitleRow | None = None
     took_work: bool = False
     """Whether it counts toward `--limit`."""
+    is_refusal: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Attendant:
     def _claim_and_do(self, job: Job, rank: int) -> Ending:
         # The listing may be weeks old.
         if (entry := job.source.stat(job.title.entry.key)) is None:
-            return Ending("gone")
+            return Ending("recorded", TitleRow(job.title.name, "failed", "the source is gone"))
         job = replace(job, title=replace(job.title, entry=entry))
         if self._is_arriving(job):
             return Ending("recorded", self._record(job, "waiting", _ARRIVING))
@@ -99,7 +100,8 @@ class Attendant:
             except InColdStorage:
                 return self._await_thaw(job)
             except BadSource as error:
-                return Ending("recorded", self._record(job, "refused", str(error)), took_work=True)
+                row = self._record(job, "refused", str(error))
+                return Ending("recorded", row, took_work=True, is_refusal=True)
 
     def _do(self, job: Job, held: Holdings, rank: int) -> Ending:
         since_s = self.backlog.done_since_s(job)
@@ -138,8 +140,9 @@ class Attendant:
         if wait_s <= 0 or not job.source.shows_unfinished_files:
             return False
         self._pause(wait_s)
-        now = job.source.stat(entry.key)
-        return now is None or (now, now.modified_s) != (entry, entry.modified_s)
+        if (now := job.source.stat(entry.key)) is None:
+            raise ObjectChanged("the source is gone")
+        return (now, now.modified_s) != (entry, entry.modified_s)
 
     def _await_thaw(self, job: Job) -> Ending:
         entry, restore = job.title.entry, self.backlog.selection.restore

@@ -33,7 +33,7 @@ def clean(dest: Store, unfinished: bool) -> Cleaned:
 
     with Presence(dest) as presence:
         for title_id, listed in read_ledger(dest).items():
-            if not listed.keys("piece", "claim", "draft"):
+            if not listed.keys("piece", "claim", "draft") and not (unfinished and listed.work):
                 continue
             cleaned.busy_titles += 1
             with suppress(Claimed), presence.claiming(title_id) as (claim, held):
@@ -43,7 +43,8 @@ def clean(dest: Store, unfinished: bool) -> Cleaned:
                 cleaned.files += len(gone)
                 cleaned.size += sum(entry.size for entry in gone)
                 needless, resumable = _pieces(held)
-                remove(needless + resumable * unfinished)
+                setbacks = [entry for _, entry in held.named("setback")]
+                remove(needless + (resumable + setbacks) * unfinished)
                 cleaned.kept_size += sum(entry.size for entry in resumable) * (not unfinished)
 
         # Listed before the runs are, so that none of it can belong to one that starts meanwhile.

@@ -11,7 +11,6 @@ from hypothesis import settings
 
 from benchmarks.rig.proxy import s3_proxy
 from benchmarks.rig.s3_server import CREDENTIALS, s3_server
-from flows.environment import keep_ray_on_loopback
 from pipeline.stages import scan
 from pipeline.storage import FolderStore
 from pipeline.storage.s3 import Bucket, S3Store
@@ -24,7 +23,6 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("AWS_", "PREFECT_API", "RAY_ADDR"))]:
     del os.environ[name]
 os.environ.update(CREDENTIALS, PREFECT_PROFILES_PATH=os.devnull, AWS_CONFIG_FILE=os.devnull)
-keep_ray_on_loopback()
 
 
 @pytest.fixture(scope="session")

@@ -220,7 +220,7 @@ def deploy(
 def clean(
     dest: DestArgument,
     unfinished: Annotated[
-        bool, Option("--unfinished", help="Also the segments that a run could resume from.")
+        bool, Option("--unfinished", help="Also unfinished segments and records of failure.")
     ] = False,
     verbose: VerboseOption = False,
 ) -> None:

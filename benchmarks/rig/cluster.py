@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from ray.cluster_utils import Cluster
 
-from flows.environment import environment, keep_ray_on_loopback
+from flows.environment import environment
 
 _OBJECT_STORE_BYTES = 80 << 20
 
 
 class Nodes:
     def __init__(self, folder: Path) -> None:
-        keep_ray_on_loopback()
-        from ray.cluster_utils import Cluster
-
         self._folder, self._cluster = folder, Cluster(shutdown_at_exit=False)
         self._shapes: dict[Any, dict[str, Any]] = {}
         (folder / "ray_bootstrap_config.yaml").write_text("{}")  # see flows.ray_runtime

@@ -1,7 +1,6 @@
 """The flow in this process, on one Ray and one Prefect server for all of these tests."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
