@@ -57,8 +57,8 @@ def upscale_catalog(
                 source, open_store(dest), settings, selection, overwrite, may_be_empty=True
             )
         )
-        summary, report = backlog.summary, RunReport(backlog.summary, given.progress)
-        stack.callback(report.conclude)
+        summary = backlog.summary
+        report = stack.enter_context(RunReport(summary, given.progress))
         if backlog.jobs:
             if not compute.cluster_address:
                 keep_ray_on_loopback()

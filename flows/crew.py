@@ -15,7 +15,7 @@ import ray
 from ray.exceptions import ActorUnschedulableError, OutOfMemoryError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from flows.posts import Post
+from flows.posts import LONGEST_FIRST_WAIT_S, Post
 from flows.worker import Berth, Briefing, Worker
 from pipeline.errors import StorageUnavailable, UpreelError
 from pipeline.progress import Progress
@@ -23,7 +23,7 @@ from pipeline.progress import Progress
 IDLE_S = 60.0
 _LEAST_GROWTH = 4
 _MOST_FAILED_STARTS, _LONGEST_PAUSE_S = 5, 60
-_PATIENCE_S, _LONGEST_FIRST_WAIT_S = 60, 3600
+_PATIENCE_S = 60
 _PULSE_S, _PULSES_PER_S = 0.5, 50
 # Ray starts its threads before `keep_freed_memory` can run, and they would fault in every buffer.
 _RUNTIME = {"env_vars": {"MALLOC_ARENA_MAX": "1"}}
@@ -123,7 +123,7 @@ class Crew:
         elif now - self._served_at > _PATIENCE_S:
             lack = f"Ray has no free {'GPU' if self.post.holds_gpu else 'CPU'} for a worker"
             # Spot nodes can be gone for hours, but a cluster that never had any may never have.
-            if not self._has_started and now - self._served_at > _LONGEST_FIRST_WAIT_S:
+            if not self._has_started and now - self._served_at > LONGEST_FIRST_WAIT_S:
                 raise NoWorkers(lack)
             if not self._has_complained:
                 self._has_complained = True

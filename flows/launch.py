@@ -7,7 +7,7 @@ from flows.environment import keep_ray_on_loopback
 from flows.prefect_server import local_prefect
 from pipeline.backlog import open_backlog
 from pipeline.compute import Compute
-from pipeline.errors import UsageError
+from pipeline.errors import UpreelError, UsageError
 from pipeline.progress import Progress
 from pipeline.selection import Selection
 from pipeline.settings import Settings
@@ -44,6 +44,7 @@ def run_catalog(
 
         # Prefect's server is the slowest, and comes up in its own process while the rest start.
         wait_for_prefect = services.enter_context(local_prefect())
+        from httpx import HTTPError
         from prefect.exceptions import CancelledRun, FailedRun
 
         from flows.catalog_flow import Attendance, attendance, upscale_catalog
@@ -56,6 +57,11 @@ def run_catalog(
         mock = services.enter_context(mock_bucket()) if mock_s3 else None
         services.callback(attendance.reset, attendance.set(Attendance(backlog, progress, mock)))
         wait_for_prefect()
-        with suppress(FailedRun, CancelledRun):  # the summary tells of both
-            upscale_catalog(source, dest, settings, compute, selection, overwrite)
+        try:
+            with suppress(FailedRun, CancelledRun):  # the summary tells of both
+                upscale_catalog(source, dest, settings, compute, selection, overwrite)
+        except HTTPError as error:
+            if backlog.summary.left and not backlog.summary.stopped_by:
+                raise UpreelError("the Prefect server has stopped answering") from error
+            progress.noted("the Prefect server could not be told how the run ended")
     return backlog.summary

@@ -1,16 +1,18 @@
 """What to ask Ray for: the resources of each worker, and how many workers there can be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from time import monotonic
+from typing import Self
 
 import ray
-from ray._private.state import state
 
 from pipeline.compute import Compute
 from pipeline.errors import UsageError
 from pipeline.settings import Device
 
+LONGEST_FIRST_WAIT_S = 3600
 _MEMORY_PER_WORKER = 2 << 30
 _MOST_THREADS = 8
 # A small network leaves a large GPU idle while it decodes, trains and encodes.
@@ -21,20 +23,29 @@ _GPU_BYTES_PER_LANE, _CORES_PER_LANE, _MOST_LANES = 10 << 30, 3, 4
 class Cluster:
     nodes: list[dict[str, float]]
     """The resources of each."""
-    limits: dict[str, float]
-    """What an autoscaler may grow them to, in all."""
     may_grow: bool
 
     @classmethod
     def connected(cls, may_grow: bool) -> Self:
-        limits: dict[str, Any] = state.get_max_resources_from_cluster_config() or {}
-        return cls([node["Resources"] for node in ray.nodes() if node["Alive"]], limits, may_grow)
+        return cls([node["Resources"] for node in ray.nodes() if node["Alive"]], may_grow)
 
     def present(self, resource: str) -> int:
         return int(sum(node.get(resource, 0) for node in self.nodes))
 
-    def possible(self, resource: str) -> int:
-        return int(max(self.present(resource), self.limits.get(resource, 0)))
+
+def await_first_node(keep_waiting: Callable[[], None]) -> None:
+    """Only an autoscaler knows whether it can add a GPU, so ask it for one, or else for a core."""
+    probe = ray.remote(lambda: None)
+    asked = [probe.options(num_gpus=1).remote(), probe.remote()]
+    try:
+        deadline = monotonic() + LONGEST_FIRST_WAIT_S
+        while not ray.wait(asked, timeout=1)[0]:
+            keep_waiting()
+            if monotonic() > deadline:
+                raise UsageError("the Ray cluster has no CPU or GPU, and has added none")
+    finally:
+        for request in asked:
+            ray.cancel(request)
 
 
 @dataclass(frozen=True)
@@ -63,15 +74,17 @@ class Post:
 
 
 def upscaling_post(compute: Compute, cluster: Cluster) -> Post:
-    gpus, workers = cluster.possible("GPU"), compute.workers
+    gpus, workers = cluster.present("GPU"), compute.workers
     if compute.device == "cpu" or (compute.device == "auto" and not gpus):
         return cpu_post(workers, cluster)
     if not gpus and not cluster.may_grow:
         raise UsageError("--device cuda: Ray finds no GPU")
-    lanes = workers and math.ceil(workers / (gpus or workers))
+    # More workers than the GPUs could hold are a ceiling to grow to.
+    fits = workers and (workers <= gpus * _MOST_LANES or not cluster.may_grow)
+    lanes = math.ceil(workers / gpus) if workers and fits else None
     # It claims no core, so that scanning and joining can never keep a GPU from being used.
     resources = {"num_gpus": 1.0, "num_cpus": 0}
-    return Post(compute.device, resources, cluster.present("GPU"), workers or math.inf, 1, lanes)
+    return Post(compute.device, resources, gpus, workers or math.inf, 1, lanes)
 
 
 def cpu_post(workers: int | None, cluster: Cluster) -> Post:
@@ -79,7 +92,7 @@ def cpu_post(workers: int | None, cluster: Cluster) -> Post:
     if not nodes:
         if not cluster.may_grow:
             raise UsageError("Ray finds no CPU")
-        return Post("cpu", {"num_cpus": 1, "memory": _MEMORY_PER_WORKER}, 0, workers or math.inf)
+        return Post("cpu", {"num_cpus": 1}, 0, workers or math.inf)
     cores = int(sum(node["CPU"] for node in nodes))
     affordable = sum(
         max(1, int(min(node["CPU"], node.get("memory", 0) // _MEMORY_PER_WORKER))) for node in nodes
@@ -87,9 +100,9 @@ def cpu_post(workers: int | None, cluster: Cluster) -> Post:
     room = workers or affordable
     threads = max(1, min(_MOST_THREADS, cores // room, *(int(node["CPU"]) for node in nodes)))
     if workers:
-        sharing = math.ceil(workers / cluster.possible("CPU"))
+        sharing = 1 if cluster.may_grow else math.ceil(workers / cores)
         cpus = math.floor(threads / sharing * 10_000) / 10_000  # as finely as Ray counts
-        return Post("cpu", {"num_cpus": cpus}, room, workers, threads)
+        return Post("cpu", {"num_cpus": cpus}, min(room, cores * sharing), workers, threads)
     memory = int(min(_MEMORY_PER_WORKER, *(node.get("memory", 0) for node in nodes)))
     most = math.inf if cluster.may_grow else room
     return Post("cpu", {"num_cpus": threads, "memory": memory}, room, most, threads)

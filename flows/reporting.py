@@ -1,11 +1,14 @@
 """What Prefect's UI shows of a run, and noticing that someone has cancelled it there.
 
-A Prefect server that is down for a while must not end a month's work, so no error here does.
+A Prefect server that is down for a while must not hold up a month's work, so all requests to it
+are made on a thread, and none of their errors counts.
 """
 
 import re
 from contextlib import suppress
-from time import monotonic
+from contextvars import copy_context
+from threading import Event, Thread
+from typing import Self
 from uuid import UUID
 
 from httpx import HTTPError
@@ -22,7 +25,7 @@ from pipeline.progress import Progress
 from pipeline.records import TitleRow
 from pipeline.summary import Summary
 
-_EVERY_S = 5
+_EVERY_S, _LAST_WORDS_S = 5.0, 20
 _MOST_LISTED = 200
 
 
@@ -37,7 +40,9 @@ class RunReport(Progress):
         self._summary, self._progress, self._titles = summary, progress, summary.left
         self._logger, self._run_id = get_run_logger(), UUID(flow_run.id)
         self._bar: UUID | None = None
-        self._shown, self._due_at, self._frames = "", 0.0, 0
+        self._shown, self._frames, self._is_cancelled = "", 0, False
+        self._ended = Event()
+        self._thread = Thread(target=copy_context().run, args=[self._keep_up], daemon=True)
 
     def started(self, source_bytes: dict[str, int]) -> None:
         self._progress.started(source_bytes)
@@ -56,18 +61,24 @@ class RunReport(Progress):
     def finished(self, title: str, row: TitleRow | None) -> None:
         self._progress.finished(title, row)
 
-    def keep_up(self) -> None:
-        if monotonic() < self._due_at:
-            return
-        started = monotonic()
-        with suppress(HTTPError), get_client(sync_client=True) as client:
-            state = client.read_flow_run(self._run_id).state
-            if state and (state.is_cancelling() or state.is_cancelled()):
-                raise RunCancelled("the run was cancelled in Prefect")
-            self._show_progress()
-        self._due_at = monotonic() + max(_EVERY_S, 20 * (monotonic() - started))
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
 
-    def conclude(self) -> None:
+    def __exit__(self, *exception: object) -> None:
+        self._ended.set()
+        self._thread.join(_LAST_WORDS_S)
+
+    def check(self) -> None:
+        if self._is_cancelled:
+            raise RunCancelled("the run was cancelled in Prefect")
+
+    def _keep_up(self) -> None:
+        while not self._ended.wait(_EVERY_S):
+            with suppress(HTTPError), get_client(sync_client=True) as client:
+                state = client.read_flow_run(self._run_id).state
+                self._is_cancelled = bool(state and (state.is_cancelling() or state.is_cancelled()))
+                self._show_progress()
         with suppress(HTTPError):
             self._show_progress()
             create_markdown_artifact(summary_markdown(self._summary), key="upreel-summary")

@@ -9,7 +9,7 @@ from time import monotonic
 from flows.admission import Admission
 from flows.mock_s3 import MockBucket
 from flows.pool import Pool
-from flows.posts import Cluster, cpu_post, upscaling_post
+from flows.posts import Cluster, await_first_node, cpu_post, upscaling_post
 from flows.ray_runtime import connected_ray
 from flows.reporting import RunReport
 from flows.titles import Attendant
@@ -33,13 +33,15 @@ def work_off(
     with ExitStack() as stack:
         is_own = stack.enter_context(connected_ray(compute.cluster_address))
         cluster = Cluster.connected(may_grow=not is_own)
+        if compute.device == "auto" and not (cluster.present("CPU") or cluster.present("GPU")):
+            report.noted("waiting for the Ray cluster to add a node")
+            await_first_node(report.check)
+            cluster = Cluster.connected(may_grow=True)
         post = upscaling_post(compute, cluster)
         posts = [post, cpu_post(None, cluster)] if post.holds_gpu else [post]
         pools = [stack.enter_context(Pool(own, briefing, compute, report, Worker)) for own in posts]
         stack.enter_context(_refreshing(backlog.dest))
-        Admission(Attendant(backlog, pools[0], pools[-1], report, mock)).work_through(
-            report.keep_up
-        )
+        Admission(Attendant(backlog, pools[0], pools[-1], report, mock)).work_through(report.check)
 
 
 @contextmanager

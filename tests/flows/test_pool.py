@@ -66,7 +66,7 @@ class Pretender(Worker):
 @pytest.fixture(scope="module")
 def nodes():
     with ray_nodes() as nodes:
-        nodes.add(num_cpus=2, num_gpus=2)
+        nodes.add(num_cpus=4, num_gpus=2)
         ray.init(nodes.address, log_to_driver=False)
         yield nodes
         ray.shutdown()

@@ -10,8 +10,8 @@ from pipeline.errors import UsageError
 GIB = 1 << 30
 
 
-def post(nodes, limits=None, **compute):
-    return upscaling_post(Compute(**compute), Cluster(nodes, limits or {}, limits is not None))
+def post(nodes, may_grow=False, **compute):
+    return upscaling_post(Compute(**compute), Cluster(nodes, may_grow))
 
 
 @pytest.mark.parametrize(
@@ -40,10 +40,10 @@ def test_a_large_gpu_is_shared_if_there_are_cores_for_it(gpu_gib, cores, workers
 
 
 def test_gpus_are_asked_for_where_an_autoscaler_could_add_them():
-    assert post([{"CPU": 0}], limits={"GPU": 64}).holds_gpu
-    assert post([{"CPU": 2}], limits={}, device="cuda").holds_gpu
-    assert post([{"CPU": 2}], limits={"CPU": 64}).most == math.inf
-    assert post([{"CPU": 2}], limits={"CPU": 64}, workers=32).resources == {"num_cpus": 1}
+    assert post([{"CPU": 2}], may_grow=True, device="cuda").holds_gpu
+    assert post([{"CPU": 2}], may_grow=True).most == math.inf
+    assert post([{"CPU": 2}], may_grow=True, workers=32).resources == {"num_cpus": 1}
+    assert post([{"CPU": 2, "GPU": 1}], may_grow=True, workers=32).lanes is None
     with pytest.raises(UsageError, match="no GPU"):
         post([{"CPU": 2}], device="cuda")
 

@@ -106,7 +106,8 @@ def test_a_file_that_is_still_being_copied_in_waits(inbox, dest):
     assert statuses(summary) == {"growing.mp4": "waiting", "whole.mp4": "done"}
 
 
-def test_two_runs_on_one_destination_share_its_titles(inbox, dest):
+def test_two_runs_on_one_destination_share_its_titles(inbox, dest, monkeypatch):
+    monkeypatch.setattr("flows.crew.IDLE_S", 0.5)  # the first may take all the cores
     for number in range(12):
         inbox.write(f"{number}.mp4", make_title([30, 30], number))
     with ThreadPoolExecutor(2) as threads:
@@ -129,7 +130,7 @@ def test_cancelling_in_prefect_stops_the_work(inbox, dest, monkeypatch):
                 pass
 
     reporting_saw = threading.Event()
-    monkeypatch.setattr(reporting, "_EVERY_S", 0)
+    monkeypatch.setattr(reporting, "_EVERY_S", 0.1)
     monkeypatch.setattr(reporting.RunCancelled, "__init__", lambda *_: reporting_saw.set())
     inbox.write("a.mp4", make_title([30] * 20, 0))
     summary = run(inbox, dest, Canceller())
