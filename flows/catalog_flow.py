@@ -69,7 +69,6 @@ def upscale_catalog(
             except RunCancelled as error:
                 summary.stopped_by, summary.was_cancelled = str(error), True
                 return Cancelled(message=str(error))
-    failed = len(summary.failed)
-    return (
-        Failed(message=f"{failed:,} of {len(summary.titles):,} titles failed") if failed else None
-    )
+    if failed := len(summary.failed):
+        return Failed(message=f"{failed:,} of {len(summary.titles):,} titles failed")
+    return None

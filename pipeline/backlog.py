@@ -46,8 +46,8 @@ def open_backlog(
     """A wrong source or destination raises at once. However the block ends, metrics are current."""
     catalog = read_catalog(source, dest, may_be_empty)
     used = {own for e in catalog.entries for own in selection.redo_patterns_of(as_text(e.key))}
-    for pattern in set(selection.redo) - used:
-        raise UsageError(f"--redo {pattern}: no title of {source} has such a name")
+    if unused := sorted(set(selection.redo) - used):
+        raise UsageError(f"--redo {unused[0]}: no title of {source} has such a name")
 
     with Presence(dest) as presence:
         dest.delete(key for key, alive in presence.other_runs().items() if not alive)

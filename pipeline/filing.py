@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from pipeline.catalog import as_text
 from pipeline.digest import HashingReader
 from pipeline.errors import InColdStorage, ObjectChanged
 from pipeline.job import VIDEOS, Job, Setback
@@ -12,7 +13,7 @@ from pipeline.storage import Entry, Store
 
 def record_setback(job: Job, kind: Setback, cause: str) -> TitleRow:
     held = Holdings.of(job.dest, job.title.id)
-    row = TitleRow(job.title.name, "waiting" if kind == "waiting" else "failed", cause)
+    row = TitleRow(job.title.name, "waiting" if kind == "waiting" else "failed", as_text(cause))
     key = job.setback_key(kind, held.setback(job)[1] + (kind != "waiting"))
     job.dest.write(key, Receipt(settings=job.settings, title=row).model_dump_json().encode())
     job.dest.delete(set(held.keys("setback")) - {key})

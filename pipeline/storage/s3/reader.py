@@ -11,6 +11,7 @@ from pipeline.errors import StorageError
 from pipeline.storage.s3.bucket import Bucket
 
 _BLOCK_BYTES, _MOST_BLOCKS_AT_ONCE = 128 << 10, 32
+_SMALL_BYTES = 8 << 20
 # The segments that a worker takes in turn share the file's header and the frames between them.
 _blocks = LRUCache[tuple[object, int], bytes](48 << 20, getsizeof=len)
 _blocks_lock = Lock()
@@ -65,6 +66,8 @@ class RangeReader(RemoteFile):
 
     def _fetch(self, number: int, wanted_bytes: int) -> bytes:
         first = self._run.start if 0 <= number - self._run.stop <= 2 else number
+        # A small object, such as a segment, is likely to be read whole.
+        wanted_bytes = self._size if self._size <= _SMALL_BYTES else wanted_bytes
         count = min(_MOST_BLOCKS_AT_ONCE, 1 + (number - first) // 4 + wanted_bytes // _BLOCK_BYTES)
         self._run = range(first, number + count)
         span = f"bytes={number * _BLOCK_BYTES}-{(number + count) * _BLOCK_BYTES - 1}"
