@@ -51,7 +51,7 @@ class Pretender(Worker):
             case "hang":
                 time.sleep(1000)
             case "toil":
-                for _ in range(40):
+                for _ in range(60):
                     pulse.beat()
                     time.sleep(0.1)
             case "oom":
@@ -110,7 +110,7 @@ def until(condition):
 
 def test_each_kind_of_fault_is_retried_or_fails_its_own_title_alone(pool, dest, nodes):
     names = "die", "bad", "oom,busy,ok", "hang,freeze,ok", "toil"
-    with pool(device="cpu", workers=4, stall_seconds=2.5) as pool, ThreadPoolExecutor(5) as threads:
+    with pool(device="cpu", workers=4, stall_seconds=4) as pool, ThreadPoolExecutor(5) as threads:
         dying, bad, *others = (threads.submit(upscale, pool, dest, name, 3) for name in names)
         assert [other.result() for other in others] == [[0, 1, 2]] * 3
         with pytest.raises(WorkerDied, match=f"segment 0 lost its worker {ATTEMPTS} times"):

@@ -121,4 +121,4 @@ def test_the_command_line_loads_no_heavy_library(tmp_path):
 @pytest.mark.usefixtures("upreel")
 def test_upscale_and_train_need_no_services(tmp_path):
     code = "import upreel, upreel.training; upreel.upscale('in.mp4', 'out.mp4')"
-    assert not imported_by(code, tmp_path) & {"ray", "prefect", "boto3", "moto"}
+    assert not imported_by(code, tmp_path) & {"ray", "prefect", "boto3", "moto", "tenacity"}
