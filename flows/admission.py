@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from random import random
 from time import monotonic, sleep
 
 from flows.titles import Attendant, Ending
@@ -74,7 +75,8 @@ class Admission:
         rank, ending = self._open.pop(future), future.result()
         summary, progress = self._backlog.summary, self._attendant.progress
         if ending.kind == "claimed":
-            self._claimed.append((monotonic() + _CLAIMED_REST_S, rank))
+            # Two runs that claim at one moment both step back, and must not do so in step.
+            self._claimed.append((monotonic() + _CLAIMED_REST_S + random(), rank))
             if not self._has_met_others:
                 self._has_met_others = True
                 progress.noted("another run holds some titles; they are taken up if it ends")

@@ -15,6 +15,7 @@ from pipeline.storage.base import Entry, Store, draft_key
 
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOENT)
 _FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
+_MOST_MOVES = 10
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
@@ -83,8 +84,7 @@ class FolderStore(Store):
                 with _named_errors(path, writing=True):
                     os.fsync(file.fileno())
             with _named_errors(path, writing=True):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft.replace(path)
+                _move(draft, path)
         finally:
             with suppress(OSError):
                 draft.unlink()
@@ -115,6 +115,15 @@ class _File(io.FileIO):
     def write(self, content: Any) -> int:
         with _named_errors(self._known_as, writing=True):
             return super().write(content)
+
+
+def _move(draft: Path, path: Path) -> None:
+    """Another run may empty the folder, and so remove it, just after it has been made."""
+    for tries_left in reversed(range(_MOST_MOVES)):
+        with suppress(*(FileNotFoundError, FileExistsError) if tries_left else ()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+            return
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Several runs on one destination, and cleaning up after them."""
 
 import json
+import random
 import subprocess
 import sys
 import time
@@ -25,7 +26,8 @@ DRAFT = f".{'a' * 32}.partial"
 def test_no_two_runs_hold_a_title_at_once(store):
     holders, most = [], []
 
-    def contend(_):
+    def contend(seed):
+        rng = random.Random(seed)
         with Presence(store) as run:
             while True:
                 with suppress(Claimed), run.claiming(TITLE):
@@ -33,6 +35,7 @@ def test_no_two_runs_hold_a_title_at_once(store):
                     time.sleep(0.05)
                     most.append(len(holders))
                     return holders.remove(run)
+                time.sleep(rng.random() / 50)
 
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(contend, range(4)))
