@@ -21,13 +21,13 @@ from benchmarks.rig.proxy import Proxy, s3_proxy
 from benchmarks.rig.s3_server import CREDENTIALS, ServerName, s3_server
 from benchmarks.rig.titles import make_title, rows
 from flows.environment import environment
-from pipeline.catalog import Title
 from pipeline.datasets import refresh_summaries
 from pipeline.job import Job
 from pipeline.records import Receipt
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore, Store
 from pipeline.storage.s3 import Bucket, S3Store
+from pipeline.title import Title
 
 app = typer.Typer(help=__doc__, pretty_exceptions_enable=False)
 
@@ -138,7 +138,10 @@ def rerun(titles: int = 10_000, place: Place = "minio") -> None:
             receipt = model.model_copy(update={"title": replace(model.title, title=job.title.name)})
             dest.write(job.receipt_key, receipt.model_dump_json().encode())
 
-        jobs = (Job(source, dest, Title(own), Settings(model="lanczos")) for own in source.list())
+        jobs = (
+            Job(source, dest, Title(own, own.key), Settings(model="lanczos"))
+            for own in source.list()
+        )
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(file, jobs))
         started = time.monotonic()

@@ -76,8 +76,8 @@ def _engine_fps(pictures: list[np.ndarray], device: torch.device, report: Path) 
     def segment(shot: torch.Tensor) -> None:
         estimate = estimator.estimate(sample_tiles(list(shot[::15])))
         steps, rng = settings.recipe.steps, np.random.default_rng(0)
-        model = self_train(prior, [shot[:10]], estimate, steps, compress, rng).model
         degradation = Degradation.of([estimate], settings.scale, device)
+        model = self_train(prior, [shot[:10]], degradation, steps, compress, rng).model
         *_, last = upscale_shot(model, shot[:, None], range(len(shot)), degradation)
         float(last[0, 0, 0])  # reading a value waits for the device
 

@@ -42,7 +42,7 @@ def upscale_catalog(
     """Upscale every title of the source that the destination does not hold yet.
 
     Args:
-        source: A video, a folder or an s3:// prefix.
+        source: A video, a folder, an s3:// prefix or a catalog file.
         dest: A folder or an s3:// prefix.
         settings: What decides an output's pixels.
         compute: Where the work runs, and for how long.
@@ -58,7 +58,7 @@ def upscale_catalog(
             )
         )
         summary = backlog.summary
-        report = stack.enter_context(RunReport(summary, given.progress))
+        report = stack.enter_context(RunReport(summary, backlog.presence.pace, given.progress))
         if backlog.jobs:
             if not compute.cluster_address:
                 keep_ray_on_loopback()

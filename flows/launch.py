@@ -37,6 +37,8 @@ def run_catalog(
         backlog = services.enter_context(
             open_backlog(source, store, settings, selection, overwrite)
         )
+        for row in backlog.summary.failed if backlog.jobs else ():
+            progress.noted(row.error or row.title)
         if not backlog.jobs:
             return backlog.summary
         if not compute.cluster_address:

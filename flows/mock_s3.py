@@ -36,7 +36,8 @@ class Relay:
             if not real.overwrite:
                 check_replaceable(real.dest, video.key)
             begin_replacing(real)
-        mock.copy_to(real.dest, real.frames_key)
+        for key in (real.frames_key, real.stills_key):
+            mock.copy_to(real.dest, key)
         file_receipt(real, Receipt.model_validate_json(mock.read(self.job.receipt_key)))
 
 

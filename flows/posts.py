@@ -8,12 +8,11 @@ from typing import Self
 
 import ray
 
-from pipeline.compute import Compute
+from pipeline.compute import MEMORY_PER_WORKER, Compute
 from pipeline.errors import UsageError
 from pipeline.settings import Device
 
 LONGEST_FIRST_WAIT_S = 3600
-_MEMORY_PER_WORKER = 2 << 30
 _MOST_THREADS = 8
 # A small network leaves a large GPU idle while it decodes, trains and encodes.
 _GPU_BYTES_PER_LANE, _CORES_PER_LANE, _MOST_LANES = 10 << 30, 3, 4
@@ -95,7 +94,7 @@ def cpu_post(workers: int | None, cluster: Cluster) -> Post:
         return Post("cpu", {"num_cpus": 1}, 0, workers or math.inf)
     cores = int(sum(node["CPU"] for node in nodes))
     affordable = sum(
-        max(1, int(min(node["CPU"], node.get("memory", 0) // _MEMORY_PER_WORKER))) for node in nodes
+        max(1, int(min(node["CPU"], node.get("memory", 0) // MEMORY_PER_WORKER))) for node in nodes
     )
     room = workers or affordable
     threads = max(1, min(_MOST_THREADS, cores // room, *(int(node["CPU"]) for node in nodes)))
@@ -103,6 +102,6 @@ def cpu_post(workers: int | None, cluster: Cluster) -> Post:
         sharing = 1 if cluster.may_grow else math.ceil(workers / cores)
         cpus = math.floor(threads / sharing * 10_000) / 10_000  # as finely as Ray counts
         return Post("cpu", {"num_cpus": cpus}, min(room, cores * sharing), workers, threads)
-    memory = int(min(_MEMORY_PER_WORKER, *(node.get("memory", 0) for node in nodes)))
+    memory = int(min(MEMORY_PER_WORKER, *(node.get("memory", 0) for node in nodes)))
     most = math.inf if cluster.may_grow else room
     return Post("cpu", {"num_cpus": threads, "memory": memory}, room, most, threads)

@@ -21,10 +21,17 @@ _START_LIMIT_S = 300
 @contextmanager
 def local_prefect() -> Iterator[Callable[[], None]]:
     """Start the server, and give a function that waits until it answers."""
+    from prefect.context import FlowRunContext, TaskRunContext
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    if get_current_settings().api.url:
-        check_configured()
+    # A caller's own flow has a server already, if only a temporary one.
+    if (
+        (is_configured := get_current_settings().api.url)
+        or FlowRunContext.get()
+        or TaskRunContext.get()
+    ):
+        if is_configured:
+            check_configured()
         yield lambda: None
         return
 

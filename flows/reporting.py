@@ -34,10 +34,10 @@ class RunCancelled(Stopped):
 
 
 class RunReport(Progress):
-    """Passes everything on to the caller's own `Progress`."""
+    """Passes everything on to its `listeners`."""
 
-    def __init__(self, summary: Summary, progress: Progress) -> None:
-        self._summary, self._progress, self._titles = summary, progress, summary.left
+    def __init__(self, summary: Summary, *listeners: Progress) -> None:
+        self._summary, self._listeners, self._titles = summary, listeners, summary.left
         self._logger, self._run_id = get_run_logger(), UUID(flow_run.id)
         self._bar: UUID | None = None
         self._shown, self._frames, self._is_cancelled = "", 0, False
@@ -45,21 +45,26 @@ class RunReport(Progress):
         self._thread = Thread(target=copy_context().run, args=[self._keep_up], daemon=True)
 
     def started(self, source_bytes: dict[str, int]) -> None:
-        self._progress.started(source_bytes)
+        for listener in self._listeners:
+            listener.started(source_bytes)
 
     def scanned(self, title: str, frames: int) -> None:
-        self._progress.scanned(title, frames)
+        for listener in self._listeners:
+            listener.scanned(title, frames)
 
     def advanced(self, frames: int) -> None:
         self._frames += frames
-        self._progress.advanced(frames)
+        for listener in self._listeners:
+            listener.advanced(frames)
 
     def noted(self, text: str) -> None:
         self._logger.warning("%s", text)
-        self._progress.noted(text)
+        for listener in self._listeners:
+            listener.noted(text)
 
     def finished(self, title: str, row: TitleRow | None) -> None:
-        self._progress.finished(title, row)
+        for listener in self._listeners:
+            listener.finished(title, row)
 
     def __enter__(self) -> Self:
         self._thread.start()

@@ -16,8 +16,8 @@ from flows.titles import Attendant
 from flows.worker import Briefing, Worker
 from pipeline.backlog import Backlog
 from pipeline.compute import Compute
-from pipeline.datasets import refresh_summaries
 from pipeline.errors import StorageError
+from pipeline.report.page import refresh_report
 from pipeline.storage import Store
 
 _PASSED_ON = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION")
@@ -46,7 +46,7 @@ def work_off(
 
 @contextmanager
 def _refreshing(dest: Store) -> Iterator[None]:
-    """Keep the metrics current during a long run, in at most a twentieth of its time."""
+    """Keep metrics and report current during a long run, in at most a twentieth of its time."""
     ended = Event()
 
     def refresh() -> None:
@@ -54,7 +54,7 @@ def _refreshing(dest: Store) -> Iterator[None]:
         while not ended.wait(max(_REFRESH_S, 20 * took_s)):
             started = monotonic()
             with suppress(StorageError):
-                refresh_summaries(dest, rounds=1)
+                refresh_report(dest, rounds=1)
             took_s = monotonic() - started
 
     thread = Thread(target=refresh, daemon=True)

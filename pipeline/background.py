@@ -6,13 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+from vsr import pulse
+
 T = TypeVar("T")
 
 
 @contextmanager
 def running_ahead(items: Iterator[T], depth: int) -> Iterator[Iterator[T]]:
     """`items`, made on a thread that keeps up to `depth` of them ready."""
-    thread = ThreadPoolExecutor(1)
+    thread = ThreadPoolExecutor(1, initializer=pulse.stopping.set, initargs=(pulse.stopping.get(),))
 
     def ready() -> Iterator[T]:
         coming = deque(thread.submit(next, items, None) for _ in range(depth))

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
-from pipeline.catalog import as_text, read_catalog
-from pipeline.datasets import refresh_summaries
+from pipeline.catalog import Catalog, read_catalog
 from pipeline.digest import digest
 from pipeline.errors import StorageError, UsageError
+from pipeline.filing import file_receipt, read_receipts, record_setback
 from pipeline.job import RUNS, Job
 from pipeline.ledger import Holdings, read_ledger
 from pipeline.presence import Claimed, Presence
+from pipeline.report.page import refresh_report
 from pipeline.selection import Selection
 from pipeline.settings import Settings
 from pipeline.storage import Store
 from pipeline.summary import Summary
+
+Standing = Literal["new", "retry", "done", "hopeless", "absent"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,46 @@ class Backlog:
         return self.redo_asked_s if self.selection.redo_patterns_of(job.title.name) else 0
 
 
+@dataclass(frozen=True, slots=True)
+class Case:
+    job: Job
+    held: Holdings
+    standing: Standing
+    absence: str
+
+
+def read_cases(
+    catalog: Catalog, dest: Store, selection: Selection, overwrite: bool, redo_asked_s: float
+) -> Iterator[Case]:
+    """How each title stands with the destination. Nothing is written."""
+    ledger = read_ledger(dest)
+    for item in catalog.named(name for name, held in ledger.items() if held.receipts):
+        job = Job(item.store, dest, item.title, item.settings, overwrite)
+        held, redo = (
+            ledger.pop(job.title.id, Holdings()),
+            selection.redo_patterns_of(job.title.name),
+        )
+        standing: Standing = "retry" if held.setback(job)[1] else "new"
+        if item.absence:
+            # A master may be put away once its title is done.
+            own = f".{job.settings.key}."
+            standing = "done" if any(own in e.key for e in held.valid_receipts()) else "absent"
+        elif held.is_done(job, redo_asked_s if redo else 0):
+            standing = "done"
+        elif selection.skip_hopeless and held.is_hopeless(job) and not redo:
+            standing = "hopeless"
+        yield Case(job, held, standing, item.absence)
+
+
+def redo_request(catalog: Catalog, settings: Settings, selection: Selection) -> str:
+    """The key of an object that outlives a crash, so that the same command does not start over."""
+    names = (item.title.name for item in catalog.items if selection.redo)
+    used = {own for name in names for own in selection.redo_patterns_of(name)}
+    if unused := sorted(set(selection.redo) - used):
+        raise UsageError(f"--redo {unused[0]}: no title of the source has such a name")
+    return f"{RUNS}{digest(settings.key, sorted(selection.redo))}.redo"
+
+
 @contextmanager
 def open_backlog(
     source: str,
@@ -44,38 +88,33 @@ def open_backlog(
     may_be_empty: bool = False,
 ) -> Iterator[Backlog]:
     """A wrong source or destination raises at once. However the block ends, metrics are current."""
-    catalog = read_catalog(source, dest, may_be_empty)
-    used = {own for e in catalog.entries for own in selection.redo_patterns_of(as_text(e.key))}
-    if unused := sorted(set(selection.redo) - used):
-        raise UsageError(f"--redo {unused[0]}: no title of {source} has such a name")
-
+    catalog = read_catalog(source, dest, settings, may_be_empty)
+    redo_key = redo_request(catalog, settings, selection)
     with Presence(dest) as presence:
-        dest.delete(key for key, alive in presence.other_runs().items() if not alive)
-        # The request outlives a crash, so that the same command goes on and does not start over.
-        redo_key = f"{RUNS}{digest(settings.key, sorted(selection.redo))}.redo"
         asked_s = _request(dest, redo_key) if selection.redo else 0
-        ledger, jobs, retries = read_ledger(dest), list[Job](), list[Job]()
         summary = Summary(dest.url(), passed_over=catalog.passed_over)
-        for title in catalog.titles(name for name, held in ledger.items() if held.receipts):
-            job = Job(catalog.store, dest, title, settings, overwrite)
-            held, redo = ledger.pop(title.id, Holdings()), selection.redo_patterns_of(title.name)
-            if held.is_done(job, asked_s if redo else 0):
-                summary.already_done += 1
-                _tidy(job, held, presence)
-            elif selection.skip_hopeless and held.is_hopeless(job) and not redo:
-                summary.hopeless += 1
-            else:
-                (retries if held.setback(job)[1] else jobs).append(job)
-        del catalog, ledger
+        jobs, retries = list[Job](), list[Job]()
+        for case in read_cases(catalog, dest, selection, overwrite, asked_s):
+            summary.already_done += case.standing == "done"
+            summary.hopeless += case.standing == "hopeless"
+            if case.standing == "absent":
+                summary.titles.append(record_setback(case.job, "refused", case.absence))
+            elif case.standing in ("new", "retry"):
+                (jobs if case.standing == "new" else retries).append(case.job)
+            elif case.standing == "done" and not case.absence:
+                _tidy(case.job, case.held, presence)
+        del catalog
         summary.left = len(jobs) + len(retries)
+        presence.tell_of(summary)
+        dest.delete(key for key, alive in presence.other_runs().items() if not alive)
 
         try:
             yield Backlog(dest, presence, selection, jobs + retries, len(jobs), asked_s, summary)
         except BaseException:
             with suppress(StorageError):  # it would hide the cause
-                refresh_summaries(dest)
+                refresh_report(dest)
             raise
-        refresh_summaries(dest)
+        summary.report = refresh_report(dest)
         if selection.redo and not summary.left and not summary.waiting:
             dest.delete([redo_key])
 
@@ -87,9 +126,13 @@ def _request(dest: Store, key: str) -> float:
 
 
 def _tidy(job: Job, listed: Holdings, presence: Presence) -> None:
-    """Remove the work that a crash left behind a finished title."""
-    if listed.spent(job.settings.key) or listed.keys("claim") or listed.receipts[1:]:
+    """Remove the work that a crash left behind a finished title, and carry its row's new cells."""
+    is_stale = job.title.carried is not None and listed.receipts[0].key != job.receipt_key
+    if is_stale or listed.spent(job.settings.key) or listed.keys("claim") or listed.receipts[1:]:
         with suppress(Claimed), presence.claiming(job.title.id) as (_, held):
-            if held.is_done(job):
-                others = [entry.key for entry in held.receipts if entry.key != job.receipt_key]
+            own = [e for e in held.valid_receipts() if e.key.startswith(job.receipt_stem)][:1]
+            if own and is_stale:
+                file_receipt(job, *read_receipts(job.dest, own))
+            elif own:
+                others = [entry.key for entry in held.receipts if entry not in own]
                 job.dest.delete(others + held.spent(job.settings.key))

@@ -3,11 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pipeline.datasets import refresh_summaries
-from pipeline.errors import UsageError
-from pipeline.job import LOOSE_DRAFT_NAME, RECEIPTS, REDO_NAME, WORK
-from pipeline.ledger import Holdings, read_ledger
+from pipeline.job import LOOSE_DRAFT_NAME, REDO_NAME, WORK
+from pipeline.ledger import Holdings, check_is_destination, read_ledger
 from pipeline.presence import Claimed, Presence
+from pipeline.report.page import refresh_report
 from pipeline.storage import Entry, Store
 
 
@@ -22,8 +21,7 @@ class Cleaned:
 
 
 def clean(dest: Store, unfinished: bool) -> Cleaned:
-    if not any(next(dest.list(folder), None) for folder in (RECEIPTS, WORK)):
-        raise UsageError(f"{dest.url()}: no run has written here")
+    check_is_destination(dest)
     cleaned = Cleaned()
 
     def remove(entries: list[Entry]) -> None:
@@ -53,7 +51,7 @@ def clean(dest: Store, unfinished: bool) -> Cleaned:
         if not any(runs.values()):
             names = [LOOSE_DRAFT_NAME] + [REDO_NAME] * unfinished
             remove([entry for entry in loose if any(name.fullmatch(entry.key) for name in names)])
-            refresh_summaries(dest)
+            refresh_report(dest)
     return cleaned
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from pipeline.settings import Device
 
-STALL_SECONDS = 900
+STALL_SECONDS, MEMORY_PER_WORKER = 900, 2 << 30
 
 
 class Compute(BaseModel, frozen=True, extra="forbid"):

@@ -2,20 +2,22 @@
 
 import os
 import socket
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 
 import torch
 
+from pipeline.attachments import Weights
 from pipeline.errors import UsageError
 from pipeline.settings import Device, Settings
 from pipeline.version import VERSION
 from vsr import priors
+from vsr.building import build_method, build_network, restore_model
 from vsr.models.base import Model
 from vsr.models.deinterlacer import Deinterlacer
 from vsr.models.extended import Extended
-from vsr.models.lanczos import Lanczos
 from vsr.models.mirrored import Mirrored
+from vsr.networks.base import NetworkShape
 from vsr.runtime import keep_freed_memory, pick_device
 
 
@@ -36,10 +38,15 @@ class Engine:
 
     def model(self, settings: Settings, scale: int) -> Model:
         """What self-training starts from. It is shared between segments, so not to be changed."""
-        if settings.model == "lanczos":
-            return Lanczos(scale).to(self.device)
+        if not settings.trains:
+            return build_method(settings.model, scale).to(self.device)
         with self._loading:
-            return self._load_cascade(settings.recipe.network, self.device)
+            if settings.weights:
+                return load_weights(settings.weights, self.device)
+            if settings.kind == "engine":
+                return self._load_cascade(settings.recipe.network, self.device)
+        shape = NetworkShape(settings.model, scale, settings.narrow)
+        return build_network(shape, settings.seed).to(self.device)
 
     def complete(self, model: Model, settings: Settings, scale: int) -> Model:
         """`model`, with whatever else the preset and the scale call for."""
@@ -50,6 +57,14 @@ class Engine:
             with self._loading:
                 model = Extended(model, self._load_extender(scale, self.device))
         return model
+
+
+@lru_cache(maxsize=2)
+def load_weights(weights: Weights, device: torch.device) -> Model:
+    try:
+        return restore_model(weights.read()).to(device)
+    except ValueError as error:
+        raise UsageError(f"{weights.location}: {error}") from error
 
 
 @cache

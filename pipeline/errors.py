@@ -1,12 +1,18 @@
 """The errors that users see. Their type says whether trying again can help."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UpreelError(Exception):
     """A fault with a known cause, told in one line. Trying again will not mend it."""
 
 
 class UsageError(UpreelError):
-    """The command cannot run as given."""
+    """The command cannot run as given. It has an argument for each fault."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)
 
 
 class BadSource(UpreelError):
@@ -52,3 +58,12 @@ class Stopped(UpreelError):
 def one_line(error: BaseException) -> str:
     text = " ".join(str(error).split())
     return text if isinstance(error, UpreelError) else f"{type(error).__name__}: {text}"
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """For where no title's row says which file is meant."""
+    try:
+        yield
+    except (BadSource, BadOutput) as error:
+        raise type(error)(f"{source}: {error}") from error

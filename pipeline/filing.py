@@ -1,19 +1,21 @@
 """Recording how a title ended, in an order that a crash at any point leaves true."""
 
 from contextlib import suppress
+from dataclasses import replace
 
-from pipeline.catalog import as_text
 from pipeline.digest import HashingReader
 from pipeline.errors import InColdStorage, ObjectChanged
 from pipeline.job import VIDEOS, Job, Setback
 from pipeline.ledger import Holdings
-from pipeline.records import Receipt, TitleRow
+from pipeline.records import Receipt, Status, TitleRow
 from pipeline.storage import Entry, Store
+from pipeline.title import as_text
 
 
 def record_setback(job: Job, kind: Setback, cause: str) -> TitleRow:
     held = Holdings.of(job.dest, job.title.id)
-    row = TitleRow(job.title.name, "waiting" if kind == "waiting" else "failed", as_text(cause))
+    status: Status = "waiting" if kind == "waiting" else "failed"
+    row = TitleRow(job.title.name, status, as_text(cause), carried=dict(job.title.carried or ()))
     key = job.setback_key(kind, held.setback(job)[1] + (kind != "waiting"))
     job.dest.write(key, Receipt(settings=job.settings, title=row).model_dump_json().encode())
     job.dest.delete(set(held.keys("setback")) - {key})
@@ -34,6 +36,9 @@ def file_receipt(job: Job, receipt: Receipt) -> None:
     held = Holdings.of(job.dest, job.title.id)
     for earlier in read_receipts(job.dest, held.receipts):
         _remove_if_superseded(job.dest, earlier.title, receipt.title)
+    if job.title.carried is not None:
+        row = replace(receipt.title, carried=dict(job.title.carried))
+        receipt = receipt.model_copy(update={"title": row})
     job.dest.write(job.receipt_key, receipt.model_dump_json().encode())
     job.dest.delete(entry.key for entry in held.receipts if entry.key != job.receipt_key)
     job.dest.delete(held.keys("replacing"))
@@ -46,7 +51,7 @@ def renew_receipt(job: Job) -> bool:
     for entry, receipt in zip(receipts, read_receipts(job.dest, receipts), strict=True):
         row = receipt.title
         if receipt.satisfies(job.settings) and (
-            entry.key.endswith(f".{job.source_key}.json")
+            f".{job.source_key}." in entry.key
             or _holds(job.source, job.title.entry, row.source_bytes, row.source_sha256)
         ):
             file_receipt(job, receipt)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from io import BufferedIOBase
 from typing import Literal
 
-from pipeline.catalog import Title
 from pipeline.digest import digest
 from pipeline.settings import Settings
 from pipeline.storage import Store
 from pipeline.storage.base import DRAFT
+from pipeline.title import Title
 from pipeline.version import VERSION
 
 RECEIPTS, WORK, VIDEOS, METRICS = "receipts/", "work/", "videos/", "metrics/"
-RUNS = f"{WORK}runs/"
+RUNS, REPORT = f"{WORK}runs/", "report.html"
 
 Setback = Literal["waiting", "failed", "refused"]
 """A refusal is a failure that lies in the source, and would only happen again."""
@@ -22,7 +22,9 @@ Setback = Literal["waiting", "failed", "refused"]
 # Only objects with these names are ours to read or delete.
 _HASH = "[0-9a-f]{16}"
 _ID = f"(?P<id>{_HASH}-[0-9a-f]{{8}})"
-RECEIPT_NAME = re.compile(rf"{RECEIPTS}{_ID}\.(?P<settings>{_HASH})\.(?P<source>{_HASH})\.json")
+RECEIPT_NAME = re.compile(
+    rf"{RECEIPTS}{_ID}\.(?P<settings>{_HASH})\.(?P<source>{_HASH})(\.{_HASH})?\.json"
+)
 WORK_NAME = re.compile(
     rf"""{WORK}{_ID}/(?:
         (?P<piece>(?P<settings>{_HASH})\.{_HASH}/(manifest\.json|{_HASH}\.\d+\.(json|video)))
@@ -40,6 +42,10 @@ LOOSE_DRAFT_NAME = re.compile(WORK + DRAFT)
 
 def work_prefix(title_id: str) -> str:
     return f"{WORK}{title_id}/"
+
+
+def stills_key(title_id: str) -> str:
+    return f"{METRICS}stills/{title_id}.jpg"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +74,18 @@ class Job:
         return digest(self.settings.key, self.source_key, VERSION)
 
     @property
+    def receipt_stem(self) -> str:
+        """Any receipt whose key starts so vouches for this job."""
+        return f"{RECEIPTS}{self.title.id}.{self.settings.key}.{self.source_key}."
+
+    @property
     def receipt_key(self) -> str:
-        return f"{RECEIPTS}{self.title.id}.{self.settings.key}.{self.source_key}.json"
+        carried = self.title.carried
+        return self.receipt_stem + (f"{digest(sorted(carried))}.json" if carried else "json")
+
+    @property
+    def stills_key(self) -> str:
+        return stills_key(self.title.id)
 
     @property
     def frames_key(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from pipeline.errors import UsageError
 from pipeline.job import RECEIPT_NAME, RECEIPTS, WORK, WORK_NAME, Job, work_prefix
 from pipeline.storage import Entry, Store
 
@@ -44,7 +45,7 @@ class Holdings:
         return [entry for entry in self.receipts if entry.modified_s > since_s]
 
     def is_done(self, job: Job, since_s: float = 0) -> bool:
-        return any(entry.key == job.receipt_key for entry in self.valid_receipts(since_s))
+        return any(own.key.startswith(job.receipt_stem) for own in self.valid_receipts(since_s))
 
     def pieces(self, settings_key: str) -> list[str]:
         return [
@@ -70,6 +71,11 @@ class Holdings:
         """Whichever exist of the title's receipt and the record of a later setback."""
         kinds = self.receipts, [entry for _, entry in self.named("setback")]
         return [max(entries, key=lambda entry: entry.modified_s) for entries in kinds if entries]
+
+
+def check_is_destination(dest: Store) -> None:
+    if not any(next(dest.list(folder), None) for folder in (RECEIPTS, WORK)):
+        raise UsageError(f"{dest.url()}: no run has written here")
 
 
 def read_ledger(dest: Store) -> dict[str, Holdings]:

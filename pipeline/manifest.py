@@ -28,6 +28,8 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
     index: FrameIndex
     splices: list[Splice]
     damaged_packets: int
+    first_damaged: int | None
+    """The source's frame at which damage was first met, unless that was after the last."""
     schedule: Schedule
     thumbnails: bytes
     captions: dict[int, bytes]
@@ -61,6 +63,14 @@ class Manifest(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="
         """The time that is zero in the output. MXF has none before its first frame."""
         first = self.schedule.times[0] * self.schedule.time_base
         return first if self.packaging.container == "mxf" else Fraction(0)
+
+    def time_s(self, frame: int) -> float:
+        """In the output."""
+        return float(self.schedule.times[frame] * self.schedule.time_base - self.start_s)
+
+    def is_damaged(self, picture: int) -> bool:
+        """Whether it may hold, or be predicted from, a frame that the decoder had to mend."""
+        return self.index.checksums[self.schedule.sources[picture]] is None
 
     def shots_within(self, pictures: range) -> list[range]:
         """The parts into which cuts divide `pictures`."""

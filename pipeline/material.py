@@ -17,12 +17,12 @@ _SMALLEST_PX = 128
 logger = logging.getLogger(__name__)
 
 
-def read_material(folder: Path) -> Iterator[Tensor]:
-    """Luma (T, H, W) of each photograph, and of a few runs of frames from each clip."""
+def read_material(folder: Path, in_colour: bool = False) -> Iterator[Tensor]:
+    """Each photograph, and a few runs of frames from each clip: luma (T, H, W), or (T, 3, H, W)."""
     found = False
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         try:
-            for run in _runs(path):
+            for run in _runs(path, "yuv444p" if in_colour else "gray"):
                 found = True
                 yield torch.from_numpy(np.stack(run))
         except av.FFmpegError as error:
@@ -31,7 +31,7 @@ def read_material(folder: Path) -> Iterator[Tensor]:
         raise UsageError(f"{folder}: holds no photograph or clip of {_SMALLEST_PX} pixels or more")
 
 
-def _runs(path: Path) -> Iterator[list[np.ndarray]]:
+def _runs(path: Path, pixel_format: str) -> Iterator[list[np.ndarray]]:
     with av.open(f"file:{path}", metadata_errors="replace") as container:
         # FFmpeg would render a text file as a video of a terminal.
         if not container.streams.video or container.format.name == "tty":
@@ -44,7 +44,7 @@ def _runs(path: Path) -> Iterator[list[np.ndarray]]:
         frames = zip(range(_RUNS_PER_CLIP * _RUN_SPACING), container.decode(stream), strict=False)
         for index, frame in frames:
             if index % _RUN_SPACING < _RUN_FRAMES:
-                run.append(frame.reformat(width, height, "gray").to_ndarray())
+                run.append(frame.reformat(width, height, pixel_format).to_ndarray())
             elif run:
                 yield run
                 run = []

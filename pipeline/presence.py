@@ -4,7 +4,6 @@ A run rewrites a heartbeat while it lives, and claims each title before it touch
 counts for as long as its run's heartbeat does, so a run that is killed blocks nothing for long.
 """
 
-import json
 import os
 import secrets
 import socket
@@ -16,23 +15,43 @@ from threading import Event, Thread
 from typing import Self
 
 import psutil
+from pydantic import BaseModel
 
 from pipeline.errors import NoAccess, ObjectChanged, Stopped, StorageError, UpreelError
 from pipeline.job import RUN_NAME, RUNS, work_prefix
 from pipeline.ledger import Holdings
+from pipeline.pace import Pace, Position
 from pipeline.storage import Store
+from pipeline.summary import Summary
 
 BEAT_S, SILENCE_UNTIL_DEAD_S = 10.0, 60.0
-_LONGEST_OUTAGE_S = 3600
+_LONGEST_OUTAGE_S, _RATE_SPAN_S = 3600, 1800
 
 
 class Claimed(UpreelError):
     """Another run is at work on the title."""
 
 
+class Heartbeat(BaseModel, frozen=True):
+    machine: list[str | float]
+    pid: int
+    left: int | None = None
+    """The titles that the run has yet to see through, once it knows."""
+    position: Position = Position()
+    stopped_by: str | None = None
+    """A run that ends with titles left says why, and leaves this behind for `status`."""
+
+    def is_alive(self, age_s: float) -> bool:
+        if self.stopped_by or age_s > SILENCE_UNTIL_DEAD_S:
+            return False
+        return self.machine != _machine() or _is_running(self.pid)
+
+
 class Presence:
     def __init__(self, dest: Store) -> None:
         self._dest, self._id = dest, secrets.token_hex(8)
+        self.pace = Pace(_RATE_SPAN_S)
+        self._summary: Summary | None = None
         self.key = _heartbeat_key(self._id)
         self.is_heard = True
         """Whether the latest heartbeat reached the destination."""
@@ -51,7 +70,15 @@ class Presence:
         self._ended.set()
         self._thread.join()
         with suppress(StorageError):
-            self._dest.delete([*self._released, self.key])
+            if self._summary and self._summary.left:
+                self._beat(self._summary.stopped_by or "it was interrupted")
+            else:
+                self._dest.delete([*self._released, self.key])
+
+    def tell_of(self, summary: Summary) -> None:
+        """From now on, each heartbeat says how far the run is."""
+        self._summary = summary
+        self._beat()
 
     def check(self) -> None:
         """Raise if the destination is lost for good."""
@@ -94,15 +121,20 @@ class Presence:
         if key == self.key or (theirs := self._dest.stat(key)) is None:
             return False
         own = self._dest.stat(self.key)
-        if own and own.modified_s - theirs.modified_s > SILENCE_UNTIL_DEAD_S:
-            return False
         with suppress(ObjectChanged):
-            about = json.loads(self._dest.read(key))
-            return about["machine"] != _machine() or _is_running(about["pid"])
+            age_s = own.modified_s - theirs.modified_s if own else 0
+            return Heartbeat.model_validate_json(self._dest.read(key)).is_alive(age_s)
         return self._dest.stat(key) is not None
 
-    def _beat(self) -> None:
-        self._dest.write(self.key, json.dumps({"machine": _machine(), "pid": os.getpid()}).encode())
+    def _beat(self, stopped_by: str | None = None) -> None:
+        beat = Heartbeat(
+            machine=_machine(),
+            pid=os.getpid(),
+            left=self._summary.left if self._summary else None,
+            position=self.pace.position,
+            stopped_by=stopped_by,
+        )
+        self._dest.write(self.key, beat.model_dump_json().encode())
         for key in list(self._released):
             self._dest.delete([key])
             self._released.discard(key)
@@ -121,7 +153,7 @@ def _heartbeat_key(run_id: str) -> str:
     return f"{RUNS}{run_id}.json"
 
 
-def _machine() -> list[object]:
+def _machine() -> list[str | float]:
     """Containers can share a host's name, but not their first process."""
     with suppress(psutil.Error):
         return [socket.gethostname(), psutil.Process(1).create_time()]

@@ -20,6 +20,8 @@ class Summary:
     stopped_by: str | None = None
     """Why any are left."""
     was_cancelled: bool = False
+    report: str | None = None
+    """Where the page is. None if a file that upreel did not write is in its place."""
 
     @property
     def done(self) -> list[TitleRow]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from pipeline.records import FORMAT_VERSION
+from pipeline.records import FORMAT_VERSION, Scores, TitleRow
 from pipeline.storage import Store
 
 ROWS_PER_GROUP = 10_000
@@ -29,12 +29,21 @@ class TableWriter:
         self.describe = writer.add_key_value_metadata
 
     def add_rows(self, rows: Iterable[object]) -> None:
-        records = map(_adapter(self._kind).dump_python, rows)
+        records = (
+            own | _carried(own.get("carried", {}))
+            for own in map(_adapter(self._kind).dump_python, rows)
+        )
         while some := list(islice(records, 1000)):
             self.add_batch(pa.RecordBatch.from_pylist(some, self._writer.schema))
 
     def add_batch(self, batch: pa.RecordBatch) -> None:
-        self._held.append(batch)
+        """Columns that it lacks are left empty."""
+        schema, held = self._writer.schema, batch.schema.names
+        columns = [
+            batch[own.name] if own.name in held else pa.nulls(len(batch), own.type)
+            for own in schema
+        ]
+        self._held.append(pa.record_batch(columns, schema))
         self._held_rows += len(batch)
         if self._held_rows >= ROWS_PER_GROUP:
             self.flush()
@@ -46,11 +55,17 @@ class TableWriter:
 
 
 @contextmanager
-def writing_table(store: Store, key: str, kind: type) -> Iterator[TableWriter]:
-    """`kind` is the class of its rows."""
+def writing_table(
+    store: Store, key: str, kind: type, carried: Iterable[str] = ()
+) -> Iterator[TableWriter]:
+    """`kind` is the class of its rows, and `carried` are more columns of text."""
+    schema = _schema(kind)
+    schema = pa.schema(
+        [*schema, *((name, pa.string()) for name in sorted(carried))], schema.metadata
+    )
     with (
         store.writing(key) as file,
-        pq.ParquetWriter(file, _schema(kind), compression="zstd") as writer,
+        pq.ParquetWriter(file, schema, compression="zstd") as writer,
     ):
         table = TableWriter(writer, kind)
         yield table
@@ -62,6 +77,20 @@ def write_rows(store: Store, key: str, kind: type, rows: Iterable[object]) -> No
         table.add_rows(rows)
 
 
+def carried_columns(names: Iterable[str]) -> set[str]:
+    """Those among a `titles` file's columns that came from a catalog."""
+    return set(names) - set(_schema(TitleRow).names)
+
+
+def carried_name(heading: str) -> str:
+    """SQL ignores case, so a heading that would hide one of upreel's columns gets a prefix."""
+    return heading if carried_columns([heading.lower()]) else f"catalog_{heading.lower()}"
+
+
+def _carried(cells: dict[str, str]) -> dict[str, str]:
+    return {carried_name(heading): text for heading, text in cells.items()}
+
+
 @cache
 def _adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
@@ -70,8 +99,11 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 @cache
 def _schema(kind: type) -> pa.Schema:
     fields = _adapter(kind).json_schema()["properties"].items()
+    fields = sorted(fields, key=lambda field: field[0] in Scores.model_fields)
     about = {"upreel_format_version": str(FORMAT_VERSION)}
-    return pa.schema([(name, _arrow_type(field)) for name, field in fields], about)
+    return pa.schema(
+        [(name, _arrow_type(field)) for name, field in fields if name != "carried"], about
+    )
 
 
 def _arrow_type(field: dict[str, Any]) -> pa.DataType:

@@ -2,24 +2,25 @@
 
 import logging
 import signal
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import typer
-from pydantic import ValidationError
+from pydantic import BaseModel
 from rich import progress as bars
 from rich.console import Console
 from rich.filesize import decimal
 
 from pipeline.errors import UpreelError, UsageError
-from pipeline.progress import Progress
+from pipeline.forecast.outlook import Action, Forecast, Intention
+from pipeline.pace import Pace, Position
 from pipeline.records import TitleRow
+from pipeline.status import Status
 from pipeline.summary import Summary
 
 if TYPE_CHECKING:
@@ -31,33 +32,30 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 _RATE_SPAN_S = 120
 _LOG_EVERY_S = 60
-_MOST_WAITING_SHOWN = 20
+_MOST_SHOWN = 20
 
 
 @contextmanager
-def command(verbose: bool) -> Iterator[None]:
+def reporting_errors(verbose: bool) -> Iterator[None]:
     """Set up logs, and turn known errors into one line and an exit code."""
     logging.basicConfig(level=logging.INFO if verbose else logging.CRITICAL)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
-    except ValidationError as error:
-        for fault in error.errors():
-            option = "".join(f"--{name}: ".replace("_", "-") for name in fault["loc"][:1])
-            err.print(f"error: {option}{fault['msg'].removeprefix('Value error, ')}", style="red")
-        raise typer.Exit(2) from None
     except UpreelError as error:
-        err.print(f"error: {printable(str(error))}", style="red")
+        for cause in error.args:
+            err.print(f"error: {printable(cause)}", style="red")
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except KeyboardInterrupt:
         err.print("Stopped.")
         raise typer.Exit(130) from None
 
 
-class ProgressBar(Progress):
+class ProgressBar(Pace):
     """Frames done, frames per second and time left. Without a terminal, a line now and then."""
 
     def __init__(self) -> None:
+        super().__init__(_RATE_SPAN_S)
         self._bar = bars.Progress(
             bars.SpinnerColumn(),
             bars.BarColumn(20),
@@ -66,12 +64,7 @@ class ProgressBar(Progress):
             transient=True,
             disable=not err.is_terminal,
         )
-        self._task, self._lock = self._bar.add_task("starting", total=None), Lock()
-        self._unscanned: dict[str, int] = {}
-        self._unscanned_bytes = self._scanned_bytes = self._scanned_frames = self._frames = 0
-        self._titles = self._titles_ended = 0
-        self._history: deque[tuple[float, int]] = deque()
-        self._logged_at, self.line = monotonic(), ""
+        self._task, self._logged_at = self._bar.add_task("starting", total=None), monotonic()
 
     def __enter__(self) -> "ProgressBar":
         self._bar.start()
@@ -81,57 +74,46 @@ class ProgressBar(Progress):
         self._bar.live.stop()
 
     def started(self, source_bytes: dict[str, int]) -> None:
-        self._unscanned, self._titles = dict(source_bytes), len(source_bytes)
-        self._unscanned_bytes = sum(source_bytes.values())
+        super().started(source_bytes)
         self._bar.update(self._task, description="scanning")
 
     def scanned(self, title: str, frames: int) -> None:
-        with self._lock:
-            # A title that starts again is counted once.
-            if (size := self._unscanned.pop(title, None)) is None:
-                return
-            self._unscanned_bytes -= size
-            self._scanned_bytes += size
-            self._scanned_frames += frames
-            self._show()
+        super().scanned(title, frames)
+        self._show()
 
     def advanced(self, frames: int) -> None:
-        with self._lock:
-            self._frames += frames
-            self._show()
+        super().advanced(frames)
+        self._show()
+
+    def finished(self, title: str, row: TitleRow | None) -> None:
+        super().finished(title, row)
+        self._show()
 
     def noted(self, text: str) -> None:
         err.print(printable(text), style="yellow")
 
-    def finished(self, title: str, row: TitleRow | None) -> None:
-        with self._lock:
-            self._unscanned_bytes -= self._unscanned.pop(title, 0)
-            self._titles_ended += 1
-            self._show()
+    @property
+    def line(self) -> str:
+        return _position(self.position)
 
     def _show(self) -> None:
-        now = monotonic()
-        self._history.append((now, self._frames))
-        while now - self._history[0][0] > _RATE_SPAN_S:
-            self._history.popleft()
-        # Titles not yet scanned are taken to hold as many frames per byte as those that are.
-        total = round(
-            self._scanned_frames * (1 + self._unscanned_bytes / max(1, self._scanned_bytes))
+        now = self.position
+        self._bar.update(
+            self._task, completed=now.frames_done, total=now.frames + 1, description=_position(now)
         )
-        parts = [f"{self._frames:,}/{'~' * bool(self._unscanned)}{total:,} frames"]
-        if self._titles > 1:
-            parts.insert(0, f"{self._titles_ended:,}/{self._titles:,} titles")
-        since, frames_then = self._history[0]
-        if self._frames >= total > 0:
-            parts.append("joining and verifying")
-        elif self._frames > frames_then and now > since:
-            rate = (self._frames - frames_then) / (now - since)
-            parts += [f"{rate:.1f} fps", f"{_clock((total - self._frames) / rate)} left"]
-        self.line = "  ".join(parts)
-        self._bar.update(self._task, completed=self._frames, total=total + 1, description=self.line)
-        if not err.is_terminal and now - self._logged_at > _LOG_EVERY_S:
-            self._logged_at = now
+        if not err.is_terminal and monotonic() - self._logged_at > _LOG_EVERY_S:
+            self._logged_at = monotonic()
             err.print(self.line)
+
+
+def _position(now: Position) -> str:
+    parts = [f"{now.titles_ended:,}/{now.titles:,} titles"] * (now.titles > 1)
+    parts.append(f"{now.frames_done:,}/{'~' * now.is_guessed}{now.frames:,} frames")
+    if now.frames_done >= now.frames > 0:
+        parts.append("joining and verifying")
+    elif now.seconds_left is not None:
+        parts += [f"{now.fps:.1f} fps", f"{_clock(now.seconds_left)} left"]
+    return "  ".join(parts)
 
 
 def show_title(row: TitleRow, output: str, seconds: float) -> None:
@@ -145,7 +127,7 @@ def show_summary(summary: Summary, seconds: float) -> None:
     done = summary.done
     for row in done:
         _show_remarks(row)
-    for row in summary.waiting[:_MOST_WAITING_SHOWN]:
+    for row in summary.waiting[:_MOST_SHOWN]:
         err.print(printable(f"waiting: {row.title}: {row.error}"), style="yellow")
     for row in summary.failed:
         _show_failure(row.title, row.error)
@@ -156,6 +138,80 @@ def show_summary(summary: Summary, seconds: float) -> None:
         out.print(f"Stopped early: {summary.stopped_by}. Run it again to go on.")
     for name in ("videos", "metrics"):
         out.print(f"{name.capitalize():8} {printable(summary.dest.rstrip('/'))}/{name}")
+    out.print(
+        f"Report   {printable(summary.report or 'not written: a report.html of yours is there')}"
+    )
+
+
+def show_json(model: BaseModel) -> None:
+    typer.echo(model.model_dump_json(indent=2))
+
+
+def show_forecast(forecast: Forecast) -> None:
+    by_action = {
+        action: [own for own in forecast.titles if own.action == action]
+        for action in get_args(Action)
+    }
+    work, skipped = by_action["upscale"], Counter(own.reason for own in by_action["skip"])
+    out.print(
+        f"Would upscale {_titles(len(work))}, {sum(own.frames or 0 for own in work):,} frames"
+    )
+    _show_some([f"{own.title}{_departures(own)}" for own in work])
+    for reason, count in skipped.items():
+        out.print(f"Would skip {_titles(count)}: {reason}")
+    for action, verb in (("wait", "wait for"), ("refuse", "refuse")):
+        if titles := by_action[action]:
+            out.print(f"Would {verb} {_titles(len(titles))}")
+            _show_some([f"{own.title}: {own.reason}" for own in titles])
+    if forecast.passed_over:
+        out.print(f"Would pass over {forecast.passed_over:,} hidden files and sidecars")
+    if work:
+        unit = "GPU" if forecast.device == "cuda" else "core"
+        out.print(f"Time     about {_clock(forecast.seconds)}, with {forecast.workers:,} at work")
+        hours = f"{forecast.device_hours:,.{2 if forecast.device_hours < 100 else 0}f}"
+        out.print(f"Compute  about {hours} device-hours, of a {unit} like this machine's")
+        out.print(f"Storage  about {decimal(forecast.output_bytes)}")
+
+
+def _departures(title: Intention) -> str:
+    renamed = [f"as {title.output}"] * (not title.title.startswith(title.output))
+    chosen = [
+        f"{key} {own}" for key, own in title.settings.items() if not isinstance(own, list | dict)
+    ]
+    return f" ({', '.join(renamed + chosen)})" * bool(renamed + chosen)
+
+
+def show_status(status: Status) -> None:
+    counts = {
+        "failed": len(status.failed),
+        "waiting": len(status.waiting),
+        "left": status.left,
+        "under way": status.under_way,
+    }
+    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    out.print(f"{status.state.capitalize()}: {status.done:,} done{others}")
+    for position in status.runs:
+        out.print(f"Run      {_position(position) if position.frames else 'starting'}")
+    if status.stopped_by:
+        more = f", for about {_clock(status.seconds_left)}" if status.seconds_left else ""
+        out.print(f"Stopped early: {status.stopped_by}. Run it again to go on{more}.")
+    for heading, troubles in (("Failed", status.failed), ("Waiting", status.waiting)):
+        if troubles:
+            out.print(heading)
+            _show_some([f"{own.title}: {own.cause}" for own in troubles])
+    if status.report:
+        out.print(f"Report   {printable(status.report)}")
+
+
+def _show_some(lines: list[str]) -> None:
+    for line in lines[:_MOST_SHOWN]:
+        out.print(f"  {printable(line)}")
+    if more := len(lines[_MOST_SHOWN:]):
+        out.print(f"  and {more:,} more, which --json lists")
+
+
+def _titles(count: int) -> str:
+    return f"{count:,} title" + "s" * (count != 1)
 
 
 def show_cleaned(cleaned: "Cleaned") -> None:
@@ -165,6 +221,12 @@ def show_cleaned(cleaned: "Cleaned") -> None:
         out.print(f"Kept {kept} that a run can resume from; --unfinished removes that too")
     if cleaned.busy_titles:
         out.print(f"Left {cleaned.busy_titles:,} titles alone that a run is working on")
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        out.print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
 
 
 def show_evaluation(table: str, failures: dict[str, str], folder: Path) -> None:

@@ -17,7 +17,7 @@ from pipeline.settings import Settings
 from pipeline.storage import FolderStore
 from pipeline.summary import Summary
 from upreel import api, demo_footage
-from vsr.degradation.model import Degradation, Estimate, blur_margin, downscale, pad_edges
+from vsr.degradation.model import Degradation, Estimate, downscale_whole
 from vsr.filters import enlarge, fold_filter, lanczos_filter
 from vsr.scores import psnr_db
 
@@ -75,7 +75,7 @@ def _degraded(truth: list[np.ndarray], scale: int) -> Iterator[np.ndarray]:
     kernel, rng = Degradation.of([_BLUR], scale, _CPU).kernel, np.random.default_rng(0)
     for frame in truth:
         colours = torch.from_numpy(frame).permute(2, 0, 1)[None].float()
-        small = downscale(pad_edges(colours, blur_margin(kernel, scale)), kernel, scale)
+        small = downscale_whole(colours, kernel, scale)
         pixels = small[0].permute(1, 2, 0).numpy()
         noisy = pixels + rng.normal(0, _BLUR.noise, (*pixels.shape[:2], 1))
         yield np.ascontiguousarray(noisy.round().clip(0, 255), np.uint8)

@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vsr.filters import CENTRED, Siting, enlarge, fold_filter, lanczos_filter
-from vsr.models.base import Model
+from vsr.models.base import Model, Needs
+from vsr.motion.grid import sample
 
 Region = tuple[slice, slice]
 
@@ -31,6 +32,28 @@ class ChromaGrid:
     output_siting: Siting
 
 
+def model_planes(picture: Picture, needs: Needs, grid: ChromaGrid) -> Tensor:
+    """Luma, with chroma on its pixels for a model that takes both."""
+    if needs.planes == "luma":
+        return picture.luma
+    if picture.chroma is None:
+        return F.pad(picture.luma, (0, 0, 0, 0, 0, 2), value=128)
+    axes = zip(picture.luma.shape[1:], grid.subsampling, grid.source_siting, strict=True)
+    places = [(torch.arange(count) + 0.5) / step - siting + 0.5 for count, step, siting in axes]
+    return torch.cat([picture.luma, _resampled(picture.chroma, *places)])
+
+
+def _resampled(planes: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """At places that are counted in samples from the planes' edges."""
+    y, x = (
+        2 * own.to(planes) / size - 1
+        for own, size in zip((rows, columns), planes.shape[1:], strict=True)
+    )
+    return sample(planes[None], torch.stack(torch.meshgrid(x, y, indexing="xy"))[None], "bicubic")[
+        0
+    ]
+
+
 class PlaneRouter:
     """Hands a model the planes that it asks for, and upscales the others by Lanczos."""
 
@@ -38,7 +61,7 @@ class PlaneRouter:
         self, model: Model, grid: ChromaGrid, active: Region, device: torch.device
     ) -> None:
         """Outside the `active` rows and columns of luma lie bars, which no filter may ring into."""
-        self._takes_chroma, self._grid = model.needs.planes == "yuv", grid
+        self._needs, self._grid = model.needs, grid
         self._scale, self._active = model.scale, active
         rows, columns = (
             slice(span.start // step, -(-span.stop // step))
@@ -50,29 +73,27 @@ class PlaneRouter:
         self._alpha_filter = fold_filter(lanczos_filter(model.scale, CENTRED, CENTRED)).to(device)
 
     def model_input(self, picture: Picture) -> Tensor:
-        return self._model_planes(picture)[:, *self._active]
+        return model_planes(picture, self._needs, self._grid)[:, *self._active]
 
     def assemble(self, source: Picture, upscaled: Tensor) -> Picture:
         """The whole output picture, given what the model made of `model_input(source)`."""
-        upscaled = self._amid_bars(upscaled, self._model_planes(source), self._active)
+        upscaled = self._amid_bars(
+            upscaled, model_planes(source, self._needs, self._grid), self._active
+        )
         chroma = alpha = None
-        if source.chroma is not None and self._takes_chroma:
-            chroma = F.avg_pool2d(upscaled[1:], self._grid.subsampling, ceil_mode=True)
+        if source.chroma is not None and self._needs.planes == "yuv":
+            steps, sitings = self._grid.subsampling, self._grid.output_siting
+            places = [
+                (torch.arange(count * self._scale) + siting) * step
+                for count, step, siting in zip(source.chroma.shape[1:], steps, sitings, strict=True)
+            ]
+            chroma = _resampled(upscaled[1:], *places)
         elif source.chroma is not None:
             inner = enlarge(source.chroma[:, None, *self._active_chroma], self._chroma_filter)
             chroma = self._amid_bars(inner[:, 0], source.chroma, self._active_chroma)
         if source.alpha is not None:
             alpha = enlarge(source.alpha[None], self._alpha_filter)[0]
         return Picture(upscaled[:1], chroma, alpha)
-
-    def _model_planes(self, picture: Picture) -> Tensor:
-        if not self._takes_chroma:
-            return picture.luma
-        _, height, width = picture.luma.shape
-        if picture.chroma is None:
-            return F.pad(picture.luma, (0, 0, 0, 0, 0, 2), value=128)
-        spread = F.interpolate(picture.chroma[None], None, self._grid.subsampling, "bicubic")
-        return torch.cat([picture.luma, spread[0, :, :height, :width]])
 
     def _amid_bars(self, inner: Tensor, source: Tensor, active: Region) -> Tensor:
         """Lines are repeated, so that a line of data stays one; along them, levels are blended."""

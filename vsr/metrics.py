@@ -1,18 +1,21 @@
 """Measures of an upscale that need no ground truth. All are of luma, in 8-bit levels."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
-from vsr import flow
-from vsr.degradation.model import blur_margin, downscale, pad_edges
+from vsr.degradation.model import downscale_whole
 from vsr.filters import enlarge, fold_filter, lanczos_filter
+from vsr.motion import lucas_kanade
 from vsr.scores import inside, psnr_db
 
 _WINDOW = (120, 152)  # input pixels in the middle of the frame; the whole would cost too much
 _BATCH = 16
 _RIM = 4  # input pixels of the window's edge, where blurring and warping lack their context
 
-_NAMES = ("consistency_db", "warp_error", "sharpness_before", "sharpness_after")
+_NAMES = ("consistency_db", "warp_error", "sharpness_before", "sharpness_after", "halo", "combing")
+_COMB_COLUMNS, _COMB_LEVELS, _FAINT_LEVELS = 8, 4.0, 16
 
 
 class FrameMeter:
@@ -22,6 +25,8 @@ class FrameMeter:
     - `warp_error`: mean difference from the previous output, moved along the input's flow.
       None for the first frame after `start_shot`.
     - `sharpness_before`, `sharpness_after`: RMS gradient of the Lanczos upscale and of the output.
+    - `halo`: how far the output swings back on both sides of its edges, as a share of their height.
+    - `combing`: the share of the whole input whose lines alternate, in it and in its change.
     """
 
     def __init__(self, kernel: Tensor, scale: int) -> None:
@@ -30,14 +35,16 @@ class FrameMeter:
         self._values: dict[str, list[float | None]] = {name: [] for name in _NAMES}
         self._waiting: list[tuple[Tensor, Tensor]] = []
         self._previous: list[tuple[Tensor, Tensor]] = []
+        self._strips: list[Tensor] = []
 
     def start_shot(self) -> None:
         self._flush()
-        self._previous = []
+        self._previous, self._strips = [], []
 
     def add(self, source: Tensor, output: Tensor) -> None:
         """Take the next frame, (1, H, W) and upscaled."""
         self._waiting.append((_middle(source, 1), _middle(output, self._scale)))
+        self._strips.append(source[0].unfold(1, _COMB_COLUMNS, _COMB_COLUMNS).mean(2))
         if len(self._waiting) == _BATCH:
             self._flush()
 
@@ -49,20 +56,21 @@ class FrameMeter:
         if not self._waiting:
             return
         sources, outputs = map(torch.stack, zip(*self._previous, *self._waiting, strict=True))
-        warp_error = [] if self._previous else [None]
-        self._values["warp_error"] += warp_error + self._warp_error(sources, outputs)
+        unknown: list[float | None] = [] if self._previous else [None]
+        self._values["warp_error"] += unknown + self._warp_error(sources, outputs)
+        self._values["combing"] += unknown + _combing(torch.stack(self._strips)).tolist()
         sources, outputs = sources[len(self._previous) :], outputs[len(self._previous) :]
-        padded = pad_edges(outputs, blur_margin(self._kernel, self._scale))
-        again = downscale(padded.transpose(0, 1), self._kernel, self._scale).transpose(0, 1)
+        again = downscale_whole(outputs.transpose(0, 1), self._kernel, self._scale).transpose(0, 1)
         self._values["consistency_db"] += psnr_db(again, sources, border_px=_RIM).tolist()
         self._values["sharpness_before"] += _sharpness(enlarge(sources, self._lanczos)).tolist()
         self._values["sharpness_after"] += _sharpness(outputs).tolist()
-        self._previous, self._waiting = self._waiting[-1:], []
+        self._values["halo"] += _halo(outputs[..., :: self._scale, :: self._scale]).tolist()
+        self._previous, self._waiting, self._strips = self._waiting[-1:], [], self._strips[-1:]
 
     def _warp_error(self, sources: Tensor, outputs: Tensor) -> list[float | None]:
         if len(sources) < 2:
             return []
-        moved = flow.warp(outputs[:-1], flow.estimate_flow(sources))
+        moved = lucas_kanade.warp(outputs[:-1], lucas_kanade.estimate_flow(sources))
         difference = inside(moved - outputs[1:], _RIM * self._scale)
         return list(difference.abs().mean((1, 2, 3)).tolist())
 
@@ -70,10 +78,38 @@ class FrameMeter:
 def _middle(frame: Tensor, scale: int) -> Tensor:
     for axis, most in zip((1, 2), _WINDOW, strict=True):
         size = frame.shape[axis] // scale
-        kept = min(most, size // flow.SIZE_MULTIPLE * flow.SIZE_MULTIPLE)
+        kept = min(most, size // lucas_kanade.SIZE_MULTIPLE * lucas_kanade.SIZE_MULTIPLE)
         frame = frame.narrow(axis, (size - kept) // 2 * scale, kept * scale)
     return frame.clamp(0, 255)
 
 
 def _sharpness(frames: Tensor) -> Tensor:
     return sum(frames.diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)) ** 0.5
+
+
+def _halo(frames: Tensor) -> Tensor:
+    """A thin line swings back on one side only. Faint edges, and so noise, count for little."""
+    swing, height = frames.new_zeros(2, len(frames))
+    for own in (frames[:, 0], frames[:, 0].mT):
+        slopes = own.diff()
+        edges = slopes[..., 2:-2]
+        sign, strength = edges.sign(), (edges.abs() - _FAINT_LEVELS).clamp_(min=0)
+        before, after = (
+            torch.maximum(-sign * near, -sign * far).clamp_(min=0)
+            for near, far in (
+                (slopes[..., 1:-3], slopes[..., :-4]),
+                (slopes[..., 3:-1], slopes[..., 4:]),
+            )
+        )
+        swing += (strength * torch.minimum(before, after)).mean((1, 2))
+        height += (strength * edges.abs()).mean((1, 2))
+    return swing / (height + 1)
+
+
+def _combing(strips: Tensor) -> Tensor:
+    """From frame 1 on. Blinds and ruled paper alternate too, but stand still."""
+    steps = torch.stack([strips[1:], strips.diff(dim=0)]).diff(dim=2)
+    steps[:, :, ::2] *= -1
+    runs = [steps[:, :, first : first - 4] for first in range(4)]
+    teeth = torch.maximum(reduce(torch.minimum, runs), -reduce(torch.maximum, runs))
+    return (teeth.amin(0) > _COMB_LEVELS).float().mean((1, 2))

@@ -1,25 +1,20 @@
 """The trained networks that the engine starts from, and their files."""
 
 import hashlib
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
 
 from vsr.degradation.estimator import Estimator, EstimatorShape
 from vsr.models.cascade import Cascade, CascadeShape
 from vsr.models.deinterlacer import Deinterlacer, DeinterlacerShape
 from vsr.models.extended import Extender, ExtenderShape
+from vsr.storing import restore
 
-Prior = Estimator | Cascade | Extender | Deinterlacer
 P = TypeVar("P", Estimator, Cascade, Extender, Deinterlacer)
 NetworkSize = Literal["small", "medium", "large"]
 
-FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("weights")
 SHAPES: dict[NetworkSize, CascadeShape] = {
     "small": CascadeShape(16, (), (1, 2, 1), precise_motion=False),
@@ -30,13 +25,6 @@ SHAPES: dict[NetworkSize, CascadeShape] = {
 
 def weights_file(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
-
-
-def save_weights(network: Prior, path: Path, training: dict[str, int]) -> None:
-    """Store a network with its shape, and a note of how it was trained."""
-    about = {"format_version": FORMAT_VERSION, "shape": asdict(network.shape), "training": training}
-    halved = {name: weights.half() for name, weights in network.state_dict().items()}
-    save_file(halved, path, {"upreel": json.dumps(about)})
 
 
 def load_estimator(device: torch.device) -> Estimator:
@@ -74,11 +62,6 @@ def fingerprint() -> str:
 
 
 def _read(path: Path, kind: type[P], shape_kind: type[Any]) -> P:
-    try:
-        with safe_open(path, "pt") as stored:
-            shape = shape_kind(**json.loads(stored.metadata()["upreel"])["shape"])
-    except (SafetensorError, KeyError, TypeError) as error:
-        raise ValueError(f"not the weights of upreel's {kind.__name__.lower()}") from error
-    network = kind(shape)
-    network.load_state_dict(load_file(path))
-    return network
+    return restore(
+        path.read_bytes(), lambda shape: kind(shape_kind(**shape)), kind.__name__.lower()
+    )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vsr import flow
+from vsr.motion import lucas_kanade
 
 
 def psnr_db(output: Tensor, truth: Tensor, *, border_px: int) -> Tensor:
@@ -32,8 +32,10 @@ def flow_error_px(output: Tensor, truth: Tensor, *, border_px: int) -> Tensor:
 
     def motion(frames: Tensor) -> Tensor:
         frames = inside(frames, border_px)
-        height, width = (n // flow.SIZE_MULTIPLE * flow.SIZE_MULTIPLE for n in frames.shape[-2:])
-        return flow.estimate_flow(frames[..., :height, :width])
+        height, width = (
+            n // lucas_kanade.SIZE_MULTIPLE * lucas_kanade.SIZE_MULTIPLE for n in frames.shape[-2:]
+        )
+        return lucas_kanade.estimate_flow(frames[..., :height, :width])
 
     return (motion(output) - motion(truth)).norm(dim=1).mean((1, 2))
 

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from vsr.degradation.model import Degradation
-from vsr.models.base import Model
+from vsr.models.base import Model, Needs
 from vsr.tiling import TiledModel
 
 # Longer windows look ahead less often, but a window's features are all held at once.
 _WINDOW_FRAMES, _SHORTEST_WINDOW, _WINDOW_PX = 25, 8, 40_000_000
 _TILE_PX = {"cpu": 600_000, "cuda": 9_000_000}
+_TILE_FLOATS, _LEAST_TILE_PX = {"cpu": 300e6, "cuda": 2e9}, 64 * 64
 
 
 def upscale_shot(
@@ -27,7 +28,7 @@ def upscale_shot(
     held = [next(source)]
     held_from = 0
     length = min(_WINDOW_FRAMES, max(_SHORTEST_WINDOW, _WINDOW_PX // held[0][0].numel()))
-    tiled = TiledModel(model, degradation, tile_px or _TILE_PX[held[0].device.type])
+    tiled = TiledModel(model, degradation, tile_px or _tile_px(needs, held[0].device))
     for start in range(wanted.start, wanted.stop, length):
         stop = min(wanted.stop, start + length)
         is_near_end = wanted.stop - stop <= needs.lead_in
@@ -39,3 +40,8 @@ def upscale_shot(
             pictures = tiled.upscale(torch.stack(held), range(start - held_from, stop - held_from))
         while pictures:
             yield pictures.popleft()
+
+
+def _tile_px(needs: Needs, device: torch.device) -> int:
+    fitting = int(_TILE_FLOATS[device.type] / max(1, needs.floats_per_px))
+    return min(_TILE_PX[device.type], max(_LEAST_TILE_PX, fitting))

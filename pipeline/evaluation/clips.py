@@ -18,7 +18,7 @@ from pipeline.settings import Track
 from pipeline.storage import Store
 from vsr.colour import Picture
 from vsr.degradation.kernels import RESAMPLERS
-from vsr.degradation.model import Degradation, Estimate, blur_margin, downscale, pad_edges
+from vsr.degradation.model import Degradation, Estimate, downscale_whole
 
 _CPU, _RATE = torch.device("cpu"), Fraction(25)
 _SMALLEST_INPUT_PX, _CODEC_CRF, _NOISE = 16, 26, 5.0
@@ -59,7 +59,7 @@ def write_degraded(
     kernel = Degradation.of([_blur(track, rng)], scale, _CPU).kernel
 
     def reduce(planes: torch.Tensor) -> torch.Tensor:
-        small = downscale(pad_edges(planes[None], blur_margin(kernel, scale)), kernel, scale)[0]
+        small = downscale_whole(planes[None], kernel, scale)[0]
         noise = rng.standard_normal(small.shape, np.float32) * _NOISE * (track == "noisy")
         return small + torch.from_numpy(noise)
 

@@ -5,10 +5,11 @@ from io import BytesIO
 from statistics import fmean
 
 from matplotlib.figure import Figure
-from pydantic import BaseModel
+
+from pipeline.records import Scores
 
 
-class Result(BaseModel, frozen=True):
+class Result(Scores, frozen=True):
     title: str
     track: str
     system: str
@@ -28,6 +29,7 @@ _COLUMNS = {
     "ssim": ("SSIM", ".4f"),
     "tof_px": ("tOF", ".3f"),
     "vmaf": ("VMAF", ".1f"),
+    **{name: (name.upper(), ".3f") for name in Scores.model_fields},
     "fps": ("fps", ".1f"),
 }
 
@@ -48,9 +50,11 @@ def _means(results: list[Result]) -> dict[tuple[str, str], dict[str, float]]:
 
 
 def markdown_table(results: list[Result]) -> str:
-    rows = [["Track", "System", *(heading for heading, _ in _COLUMNS.values())]]
+    measured = {"fps"}.union(*(result.model_dump(exclude_none=True) for result in results))
+    columns = {name: column for name, column in _COLUMNS.items() if name in measured}
+    rows = [["Track", "System", *(heading for heading, _ in columns.values())]]
     for key, means in _means(results).items():
-        rows.append([*key, *(format(means[name], form) for name, (_, form) in _COLUMNS.items())])
+        rows.append([*key, *(format(means[name], form) for name, (_, form) in columns.items())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)

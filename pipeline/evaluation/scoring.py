@@ -3,6 +3,7 @@
 import gc
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -11,19 +12,28 @@ from statistics import fmean
 import av
 import torch
 
+from pipeline.attachments import Metric
 from pipeline.evaluation.clips import read_pictures
+from pipeline.judging import judge
+from pipeline.media.picture import to_colours
 from pipeline.storage import FolderStore
 from vsr import scores
 
-_BORDER_PX = 8
+_BORDER_PX, _JUDGED_EVERY = 8, 4
 
 
-def score(output: Path, truth: Path) -> dict[str, float]:
-    """The mean of each score over the frames. A single frame has no `tof_px`."""
-    values: dict[str, list[torch.Tensor]] = defaultdict(list)
+def score(
+    output: Path, truth: Path, metrics: Sequence[Metric], device: torch.device
+) -> dict[str, float]:
+    """The mean of each score over the frames that have it."""
+    values: dict[str, list[torch.Tensor | float]] = defaultdict(list)
     clips = (read_pictures(FolderStore(path.parent), path.name) for path in (output, truth))
     earlier = None
-    for (ours, _), (true, _) in zip(*clips, strict=True):
+    for number, ((ours, form), (true, _)) in enumerate(zip(*clips, strict=True)):
+        if metrics and number % _JUDGED_EVERY == 0:
+            colours, reference = (to_colours(own, form).to(device) for own in (ours, true))
+            for name, value in judge(metrics, colours, (colours, reference)).items():
+                values[name] += [] if value is None else [value]
         pair = torch.stack([ours.luma, true.luma])[:, None]
         values["psnr_db"] += scores.psnr_db(*pair, border_px=_BORDER_PX)
         values["ssim"] += scores.ssim(*pair, border_px=_BORDER_PX)
@@ -35,11 +45,11 @@ def score(output: Path, truth: Path) -> dict[str, float]:
             both = torch.cat([earlier, pair], 1)
             values["tof_px"] += scores.flow_error_px(*both, border_px=_BORDER_PX)
         earlier = pair
-    means = {name: fmean(map(float, frames)) for name, frames in values.items()}
-    return means | {"vmaf": _vmaf(output, truth)}
+    means = {name: fmean(map(float, frames)) for name, frames in values.items() if frames}
+    return means | {"vmaf": vmaf(output, truth)}
 
 
-def _vmaf(output: Path, truth: Path) -> float:
+def vmaf(output: Path, truth: Path) -> float:
     log = output.with_suffix(".vmaf.json")
     with av.open(f"file:{output}") as ours, av.open(f"file:{truth}") as true:
         graph = av.filter.Graph()

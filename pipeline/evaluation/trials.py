@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.catalog import Title
 from pipeline.digest import digest
+from pipeline.engine import load_engine
 from pipeline.evaluation.clips import read_pictures, write_degraded, write_truth
 from pipeline.evaluation.results import Result
 from pipeline.evaluation.scoring import score
@@ -16,6 +16,7 @@ from pipeline.local import upscale_file
 from pipeline.progress import Progress
 from pipeline.settings import Device, Settings, Track
 from pipeline.storage import FolderStore, Store
+from pipeline.title import Title
 
 
 def evaluate_title(
@@ -26,8 +27,8 @@ def evaluate_title(
     frames: int,
     device: Device,
 ) -> Iterator[Result]:
-    """All `systems` have one scale and seed."""
-    common = next(iter(systems.values()))
+    """All `systems` have one scale, seed and set of metrics."""
+    common, where = next(iter(systems.values())), load_engine(device).device
     with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
         truth, small, output = (Path(scratch, f"{name}.mkv") for name in ("truth", "in", "out"))
         write_truth(store, title.entry.key, truth, common.scale, frames)
@@ -37,7 +38,8 @@ def evaluate_title(
             write_degraded(sharp, small, track, common.scale, rng)
             for name, settings in systems.items():
                 started = time.perf_counter()
-                receipt = upscale_file(str(small), str(output), settings, device, True, Progress())
+                unjudged = settings.model_copy(update={"metric": ()})
+                receipt = upscale_file(str(small), str(output), unjudged, device, True, Progress())
                 seconds = time.perf_counter() - started
                 yield Result(
                     title=title.name,
@@ -46,5 +48,5 @@ def evaluate_title(
                     scale=common.scale,
                     frames=receipt.title.frames or 0,
                     seconds=seconds,
-                    **score(output, truth),
+                    **score(output, truth, settings.metric, where),
                 )

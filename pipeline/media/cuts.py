@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-CUT_THUMBNAIL_PX = 32
+CUT_THUMBNAIL_PX, SHORTEST_SEGMENT = 32, 25
 _LEAST_CHANGE = 8.0  # mean difference between thumbnails, in 8-bit levels
 _STANDS_OUT = 2.0  # times the change of any frame nearby, which rules out motion and flashes
 _NEARBY = 3  # frames; cartoons hold a drawing for up to three

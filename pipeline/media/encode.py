@@ -6,6 +6,7 @@ from fractions import Fraction
 from io import BufferedIOBase
 
 import av
+from av.container import OutputContainer
 from pydantic import BaseModel
 
 from pipeline.errors import BadSource, UsageError
@@ -110,19 +111,30 @@ def describe_picture(context: av.VideoCodecContext, form: PictureFormat) -> None
     context.color_primaries, context.color_trc = form.primaries, form.transfer
 
 
+def describe_frame(frame: av.VideoFrame, form: PictureFormat) -> av.VideoFrame:
+    frame.color_range, frame.colorspace = form.color_range, form.matrix
+    frame.color_primaries, frame.color_trc = form.primaries, form.transfer
+    return frame
+
+
+def add_encoder(output: OutputContainer, encoding: Encoding, threads: int) -> av.VideoStream:
+    os.environ.setdefault("SVT_LOG", "1")  # errors only
+    form = encoding.picture
+    options = encoding.options | {"chroma_sample_location": form.siting}
+    stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, options)
+    assert isinstance(stream, av.VideoStream)
+    stream.width, stream.height, stream.pix_fmt = form.width, form.height, form.pix_fmt
+    stream.thread_count, stream.thread_type = threads, "AUTO"
+    describe_picture(stream.codec_context, form)
+    return stream
+
+
 def write_segment(
     file: BufferedIOBase, frames: Iterable[av.VideoFrame], encoding: Encoding, threads: int
 ) -> None:
     """Frames are numbered, not timed: joining gives them their times."""
-    os.environ.setdefault("SVT_LOG", "1")  # errors only
-    form = encoding.picture
     with av.open(file, "w", format="matroska") as output:
-        options = encoding.options | {"chroma_sample_location": form.siting}
-        stream = output.add_stream(_LIBRARIES[encoding.codec], encoding.rate, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = form.width, form.height, form.pix_fmt
-        stream.thread_count, stream.thread_type = threads, "AUTO"
-        describe_picture(stream.codec_context, form)
+        stream = add_encoder(output, encoding, threads)
         try:
             output.start_encoding()
         except av.FFmpegError as error:
@@ -132,7 +144,5 @@ def write_segment(
             raise
         for number, frame in enumerate(frames):
             frame.pts, frame.time_base = number, 1 / encoding.rate
-            frame.color_range, frame.colorspace = form.color_range, form.matrix
-            frame.color_primaries, frame.color_trc = form.primaries, form.transfer
-            output.mux(stream.encode(frame))
+            output.mux(stream.encode(describe_frame(frame, encoding.picture)))
         output.mux(stream.encode(None))

@@ -39,8 +39,9 @@ class Framing(BaseModel, frozen=True):
         height, width = (max(2, round(side * zoom / 2) * 2) for side in sides)
         frame = bounds[0] or height, bounds[1] or width
         top, left = (frame[0] - height) // 4 * 2, (frame[1] - width) // 4 * 2
+        nearest = min(4, max(2, round(math.sqrt(height * width / math.prod(shown.size)))))
         return cls(
-            scale=min(4, max(2, round(math.sqrt(height * width / math.prod(shown.size))))),
+            scale=(settings.weights and settings.weights.scale) or nearest,
             crop=shown,
             frame=frame,
             fitted=Box(top, left, top + height, left + width),

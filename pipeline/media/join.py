@@ -22,7 +22,7 @@ from pipeline.media.signature import sign
 from pipeline.media.source import Packet, is_cover, open_media, picture_stream, read_packets
 from pipeline.media.tracks.copier import TrackCopier
 
-_HEADER_BYTES = 3000
+_HEADER_BYTES, _PROVENANCE_BYTES = 3000, 1500
 _FRAME_INDEX_BYTES, _PACKET_INDEX_BYTES = 46, 33  # at worst, an entry in each table of a track
 
 
@@ -31,6 +31,7 @@ def join(
     source_reader: BufferedIOBase,
     parts: Iterator[BufferedIOBase],
     manifest: Manifest,
+    provenance: str,
 ) -> list[str]:
     """Returns the hashes of the sound and subtitle tracks."""
     packaging, schedule, first = manifest.packaging, manifest.schedule, next(parts)
@@ -48,7 +49,7 @@ def join(
         output.metadata.update(tags.title_tags(source, packaging.suffix))
         if timecode := tags.timecode(source, schedule.source_rate, schedule.rate):
             (output if packaging.container == "mxf" else video).metadata["timecode"] = timecode
-        sign(output, video)
+        sign(output, video, provenance)
         output.set_chapters(source.chapters())
         end_s = schedule.times[-1] * schedule.time_base
         if packaging.container == "mxf":
@@ -77,7 +78,7 @@ def _muxer_options(source: InputContainer, manifest: Manifest) -> dict[str, str]
     options = {"moov_size": str(_index_bytes(source, manifest))} if is_mp4 else {}
     flags = "" if is_mp4 else "+write_colr"
     has_cover = any(is_cover(source.streams[index]) for index in packaging.copied)
-    if tags.unusual_tags(source, packaging.suffix) and not has_cover:
+    if not is_mp4 or (tags.unusual_tags(source) and not has_cover):
         flags += "+use_metadata_tags"
     return options | {"movflags": flags} if flags else options
 
@@ -87,7 +88,7 @@ def _index_bytes(source: InputContainer, manifest: Manifest) -> int:
     packaging, schedule = manifest.packaging, manifest.schedule
     tagged = [source.metadata, *(stream.metadata for stream in source.streams)]
     room = _HEADER_BYTES + len(repr([tagged, source.chapters()]).encode(errors="replace")) * 3
-    room += schedule.frames * _FRAME_INDEX_BYTES
+    room += _PROVENANCE_BYTES + schedule.frames * _FRAME_INDEX_BYTES
     for index in packaging.copied + packaging.converted:
         stream, (packets, size) = source.streams[index], packaging.sent.get(index, (0, 0))
         if index in packaging.converted or not packets:

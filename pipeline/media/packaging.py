@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from pipeline.media.source import is_cover, picture_stream
 from pipeline.media.tags import unusual_tags
-from pipeline.settings import Container
+from pipeline.settings import HOLDERS, CodecName, Container
 
 MUXERS: dict[Container, str] = {"mp4": "mp4", "mov": "mov", "mkv": "matroska", "mxf": "mxf"}
 MXF_SAMPLE_RATE = 48_000
@@ -43,11 +43,19 @@ class Packaging(BaseModel, frozen=True):
         return f".{self.container}"
 
 
+def candidates(name: str, codec: CodecName, chosen: Container | None) -> list[Container]:
+    """A source's own kind first. MXF takes so little that it is used only on request."""
+    usual = [kind for kind in HOLDERS[codec] if kind != "mxf"]
+    return sorted(
+        [chosen] if chosen else usual, key=lambda kind: not name.lower().endswith(f".{kind}")
+    )
+
+
 def choose_packaging(
-    source: InputContainer, candidates: Sequence[Container], sent: set[int]
+    source: InputContainer, kinds: Sequence[Container], sent: set[int]
 ) -> Packaging:
     """The container that keeps the most; among equals, the first. `sent` have packets."""
-    options = [_packaging(source, container, sent) for container in candidates]
+    options = [_packaging(source, container, sent) for container in kinds]
 
     def drawbacks(option: Packaging) -> tuple[int, int, bool]:
         # Only Matroska keeps the timestamps of decoded sound, and only QuickTime the layout of PCM.
@@ -80,7 +88,7 @@ def _packaging(source: InputContainer, container: Container, sent: set[int]) -> 
             not_carried.append(f"{kind} {stream.index}{codec}")
     # MP4 holds either tags of any name, or cover art.
     has_cover = any(is_cover(source.streams[index]) for index in copied)
-    if has_cover and (unusual := unusual_tags(source, f".{container}")):
+    if has_cover and container == "mp4" and (unusual := unusual_tags(source)):
         not_carried.append(f"the tags {', '.join(unusual)}")
     if container == "mxf" and source.chapters():
         not_carried.append("chapters")

@@ -6,7 +6,7 @@ from typing import Literal
 import av
 import numpy as np
 import torch
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from pydantic import BaseModel
 
 from pipeline.media.colours import assumed_matrix, colour_tags, for_swscale, is_rgb
@@ -203,3 +203,22 @@ def plane_views(frame: av.VideoFrame) -> list[np.ndarray]:
 
 def _rows_of_bytes(frame: av.VideoFrame) -> list[np.ndarray]:
     return [np.frombuffer(memoryview(p), np.uint8).reshape(p.height, -1) for p in frame.planes]
+
+
+def to_rgb(picture: Picture, form: PictureFormat) -> np.ndarray:
+    """uint8 (H, W, 3) of a picture of any size, with its light as coded: HDR is not mapped."""
+    _, height, width = picture.luma.shape
+    frame = to_frame(picture, form.model_copy(update={"height": height, "width": width}))
+    fine = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+    return frame.reformat(
+        format="rgb24",
+        src_colorspace=for_swscale(form.matrix),
+        src_color_range=form.color_range,
+        interpolation=fine,
+        threads=1,
+    ).to_ndarray()
+
+
+def to_colours(picture: Picture, form: PictureFormat) -> torch.Tensor:
+    """RGB (3, H, W) from 0 to 1, on the picture's device."""
+    return torch.from_numpy(to_rgb(picture, form)).to(picture.luma.device).permute(2, 0, 1) / 255

@@ -13,10 +13,12 @@ from pipeline.version import VERSION
 _COMMENT = "comment_encoder"
 
 
-def sign(output: OutputContainer, video: av.VideoStream) -> None:
+def sign(output: OutputContainer, video: av.VideoStream, provenance: str = "") -> None:
     # MXF keeps no tags of a stream.
     holder, name = (output, _COMMENT) if output.format.name == "mxf" else (video, "encoder")
     holder.metadata[name] = f"upreel {VERSION}"
+    if provenance:  # under the one name that MP4 keeps beside any other tags
+        output.metadata["comment_" * (holder is output) + "encoding_tool"] = f"upreel {provenance}"
 
 
 def check_replaceable(store: Store, key: str) -> None:

@@ -60,6 +60,7 @@ class Survey:
         self._thumbnails = bytearray()
         self._latest: deque[tuple[int, av.VideoFrame]] = deque(maxlen=2)
         self._sample_spacing = 1
+        self.first_damaged: int | None = None
 
         for index, frame in enumerate(self._decoder.frames(self._picture_packets())):
             self._look_at(frame)
@@ -97,6 +98,8 @@ class Survey:
         self.cut_finder.add(shrink(glance.fields[0], CUT_THUMBNAIL_PX).numpy())
         self.cadence_finder.add(glance)
         self._bar_finder.add(glance)
+        if self.first_damaged is None and (self._decoder.damaged_packets or self._flagged):
+            self.first_damaged = len(self._checksums)
         self._checksums.append(None if self._decoder.is_mending else glance.checksum)
         small = torch.stack([shrink(field, THUMBNAIL_PX) for field in glance.fields])
         self._thumbnails += small.round().byte().numpy().tobytes()

@@ -10,31 +10,24 @@ from av.container import InputContainer
 _STALE = re.compile(
     r"bps|duration|number_of_|_statistics_|encoder$|alpha_mode|vendor_id|major_brand|minor_version"
     r"|compatible_brands|timecode|\w*_umid$|\w*uid$|\w*_ul$|(toolkit|product)_version|product_name"
-    r"|company_name|application_platform|modification_date|comment_encoder|wmfsdk|isvbr|filesize"
+    r"|company_name|application_platform|modification_date|comment_encoder"
+    r"|(comment_)?encoding_tool|wmfsdk|isvbr|filesize"
     r"|has[a-z]+$|canseektoend|(audio|video|data)size|last(keyframe)?timestamp",
     re.IGNORECASE,
 )
-_QUICKTIME_TAGS = frozenset(
-    "album artist comment copyright creation_time date description genre location title".split()  # noqa: SIM905
+_MP4_TAGS = frozenset(
+    """album album_artist artist comment composer copyright creation_time date description disc
+    episode_id genre grouping keywords location lyrics network show synopsis title track""".split()  # noqa: SIM905
 )
-_NAMED_TAGS = {
-    ".mov": _QUICKTIME_TAGS | {"make", "model", "keywords"},
-    ".mp4": _QUICKTIME_TAGS
-    | {"album_artist", "composer", "disc", "episode_id", "grouping", "keywords", "lyrics"}
-    | {"network", "show", "synopsis", "track"},
-}
 
 
 def lasting_tags(tags: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in tags.items() if not _STALE.match(name)}
 
 
-def unusual_tags(container: InputContainer, suffix: str) -> list[str]:
-    """Those of the title's tags that MP4 or QuickTime has no atom of its own for."""
-    named = _NAMED_TAGS.get(suffix)
-    return [
-        name for name in lasting_tags(container.metadata) if named and name.lower() not in named
-    ]
+def unusual_tags(container: InputContainer) -> list[str]:
+    """Those of the title's tags that MP4 has no atom of its own for."""
+    return [name for name in lasting_tags(container.metadata) if name.lower() not in _MP4_TAGS]
 
 
 def title_tags(container: InputContainer, suffix: str) -> dict[str, str]:

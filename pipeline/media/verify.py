@@ -55,7 +55,7 @@ def _verify_frames(output: BufferedIOBase, manifest: Manifest, threads: int) -> 
                 raise BadOutput(f"frame {index} of the output is not at its time")
             found = glancer.thumbnail(frame, manifest.framing.fitted).numpy()
             picture = pictures[index]
-            known = manifest.index.checksums[schedule.sources[picture]] is not None
+            known = not manifest.is_damaged(picture)
             if known and np.abs(found - thumbnails[picture]).mean() > _PICTURE_TOLERANCE:
                 raise BadOutput(f"frame {index} of the output shows another picture")
     if count != schedule.frames or decoder.damaged_packets:

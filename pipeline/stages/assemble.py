@@ -1,18 +1,20 @@
 """The third stage: join a title's segments, and verify the result."""
 
+import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from io import BufferedIOBase
 
-from pipeline.catalog import as_text
-from pipeline.digest import HashingReader
+from pipeline.digest import HashingReader, digest
 from pipeline.errors import BadOutput, BadSource, ObjectChanged
 from pipeline.job import Plan
+from pipeline.manifest import Manifest
 from pipeline.media.join import join
 from pipeline.media.verify import verify
 from pipeline.records import Receipt, SegmentReceipt, TitleRow
 from pipeline.stages.scan import load_manifest
 from pipeline.stopwatch import Stopwatch
+from pipeline.title import as_text
 
 
 def assemble(plan: Plan, file: BufferedIOBase, key: str, threads: int) -> Receipt:
@@ -20,7 +22,7 @@ def assemble(plan: Plan, file: BufferedIOBase, key: str, threads: int) -> Receip
     job, manifest, watch = plan.job, load_manifest(plan), Stopwatch()
     try:
         with watch.stage("join"), job.open_source() as source, closing(_parts(plan)) as parts:
-            track_hashes = join(file, source, parts, manifest)
+            track_hashes = join(file, source, parts, manifest, _provenance(plan, manifest))
         with watch.stage("verify"):
             output = HashingReader(file)
             verify(output, manifest, track_hashes, threads)
@@ -56,8 +58,22 @@ def assemble(plan: Plan, file: BufferedIOBase, key: str, threads: int) -> Receip
         segments_s=sum(segment.total_s for segment in segments),
         join_s=watch.seconds["join"],
         verify_s=watch.seconds["verify"],
+        carried=dict(job.title.carried or ()),
     )
     return Receipt(settings=job.settings, title=row, segments=segments)
+
+
+def _provenance(plan: Plan, manifest: Manifest) -> str:
+    """How the output was made, for the file itself to say. Only its receipt can hold its hash."""
+    settings, (version, _, weights) = plan.job.settings, plan.engine.partition("+")
+    chosen = settings.essence() | {"steps": settings.recipe.steps, "kernel": settings.blur}
+    chosen |= {"codec": manifest.encoding.codec, "crf": manifest.encoding.crf, "metric": None}
+    if isinstance(settings.blur, tuple):
+        chosen["kernel"] = f"taps {digest(settings.blur)}"
+    record = {"version": version, "weights": weights, "source_sha256": manifest.source_sha256}
+    return json.dumps(
+        record | {"settings": {key: own for key, own in chosen.items() if own is not None}}
+    )
 
 
 def segment_receipts(plan: Plan) -> Iterator[SegmentReceipt]:

@@ -6,7 +6,9 @@ from pipeline.job import Job, Plan
 from pipeline.ledger import Holdings
 from pipeline.media.signature import check_replaceable
 from pipeline.records import FrameRow, Receipt
+from pipeline.report.review import review
 from pipeline.stages.assemble import assemble, segment_receipts
+from pipeline.stages.scan import load_manifest
 from pipeline.tables import write_rows
 
 
@@ -23,6 +25,9 @@ def publish(plan: Plan, threads: int = 1) -> Receipt:
         # Joining the same segments again would only fail again.
         job.dest.delete(Holdings.of(job.dest, job.title.id).pieces(job.settings.key))
         raise
+    reviewed = review(receipt.title, job.title.id, load_manifest(plan), segment_receipts(plan))
+    receipt = receipt.model_copy(update={"title": reviewed.title, "review": reviewed.row})
+    job.dest.write(job.stills_key, reviewed.still.jpeg)
     frames = (row for segment in segment_receipts(plan) for row in segment.frames)
     write_rows(job.dest, job.frames_key, FrameRow, frames)
     file_receipt(job, receipt)

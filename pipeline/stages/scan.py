@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from io import BufferedIOBase
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -17,20 +16,19 @@ from pipeline.errors import BadSource, ObjectChanged
 from pipeline.job import Job, Plan
 from pipeline.manifest import Manifest
 from pipeline.media.captions import CARRYING_CODECS, retime_captions
-from pipeline.media.cuts import picture_cuts, segment_starts, stretches
+from pipeline.media.cuts import SHORTEST_SEGMENT, picture_cuts, segment_starts, stretches
 from pipeline.media.encode import Encoding
 from pipeline.media.header import late_streams
-from pipeline.media.packaging import Packaging, choose_packaging, is_unread
+from pipeline.media.packaging import Packaging, candidates, choose_packaging, is_unread
 from pipeline.media.picture import PictureFormat
 from pipeline.media.pictures import PictureMaker
 from pipeline.media.schedule import Make, Schedule, make_schedule
 from pipeline.media.source import open_media
 from pipeline.media.survey import Survey
-from pipeline.settings import HOLDERS
 from vsr.degradation.model import Estimate
 from vsr.degradation.tiles import BLOCK_PX, sample_tiles
 
-SHORTEST_SEGMENT, LONGEST_SEGMENT = 25, 300
+LONGEST_SEGMENT = 300
 _DEEP_PROBING = {"probesize": str(512 << 20), "analyzeduration": str(3600 * 10**6)}
 _MXF_RATES = (24, 25, 30, 48, 50, 60)
 
@@ -100,6 +98,7 @@ def _make_manifest(reader: HashingReader, job: Job, engine: Engine) -> Manifest:
         index=survey.index,
         splices=clock.splices,
         damaged_packets=damaged_packets,
+        first_damaged=survey.first_damaged,
         schedule=schedule,
         thumbnails=thumbnails.tobytes(),
         captions=captions,
@@ -124,14 +123,10 @@ def _choose_packaging(
     reader: BufferedIOBase, job: Job, encoding: Encoding, sent: set[int], late: set[int]
 ) -> Packaging:
     """`sent` are the streams that have packets, and `late` those that start far into the file."""
-    own = PurePosixPath(job.title.name).suffix.lower()[1:]
-    # MXF takes so little beside picture and sound that it is used only on request.
-    usual = [kind for kind in HOLDERS[encoding.codec] if kind != "mxf"]
-    candidates = [job.settings.container] if job.settings.container else usual
-    candidates.sort(key=lambda kind: kind != own)
+    kinds = candidates(job.title.path, encoding.codec, job.settings.container)
     probing = _DEEP_PROBING if late else {}
     with open_media(reader, **probing) as source:
-        packaging = choose_packaging(source, candidates, sent | late)
+        packaging = choose_packaging(source, kinds, sent | late)
         unfound = [f"track {index} (too far in)" for index in late if index >= len(source.streams)]
     not_carried = packaging.not_carried + unfound
     return packaging.model_copy(update={"not_carried": not_carried, "probing": probing})

@@ -18,19 +18,22 @@ from pipeline.engine import Engine
 from pipeline.errors import UsageError
 from pipeline.job import Plan
 from pipeline.media.encode import write_segment
-from pipeline.media.picture import to_frame
+from pipeline.media.picture import to_colours, to_frame
 from pipeline.media.pictures import PictureMaker, frames_needed
 from pipeline.media.seeking import read_frames
-from pipeline.records import FrameRow, SegmentReceipt, SegmentRow
+from pipeline.records import SEGMENT_STAGES, FrameRow, SegmentReceipt, SegmentRow, Still
 from pipeline.stages.scan import load_manifest
+from pipeline.stages.snapshot import snapshot
 from pipeline.stages.study import study
 from pipeline.stopwatch import Stopwatch
 from vsr import metrics
 from vsr.colour import Picture, PlaneRouter
 from vsr.degradation.kernels import kernel_axes
+from vsr.degradation.model import downscale_whole
 from vsr.streaming import upscale_shot
 
 _MOST_AHEAD, _AHEAD_PX = 8, 40_000_000
+_JUDGED_EVERY = 25
 
 
 def upscale_segment(
@@ -54,6 +57,9 @@ class _SegmentWork:
         self._pictures, self._active = self._manifest.segments[index], self._manifest.active[index]
         self._study = study(plan, index, engine, self._read, self._watch)
         self._model, self._degradation = self._study.model, self._study.degradation
+        damaged = list(filter(self._manifest.is_damaged, self._pictures))
+        self._pictured = damaged[0] if damaged else self._pictures[len(self._pictures) // 2]
+        self._scores: dict[int, dict[str, float | None]] = {}
 
     def _read(self, pictures: Sequence[int]) -> Iterator[Picture]:
         manifest, engine = self._manifest, self._engine
@@ -71,6 +77,8 @@ class _SegmentWork:
         router = PlaneRouter(self._model, grid, active, self._engine.device)
         meter = metrics.FrameMeter(self._degradation.kernel, self._model.scale)
         cuts = {shot.start for shot in manifest.shots_within(self._pictures)}
+        judged = self._pictures[len(self._pictures[:_JUDGED_EVERY]) // 2 :: _JUDGED_EVERY]
+        judged = judged if self._job.settings.metric else range(0)
         ahead = min(_MOST_AHEAD, max(1, _AHEAD_PX // math.prod(manifest.framing.frame)))
 
         def finished(pairs: Iterator[tuple[Picture, Tensor]]) -> Iterator[av.VideoFrame]:
@@ -80,6 +88,13 @@ class _SegmentWork:
                         meter.start_shot()
                     meter.add(source.luma[:, *active], upscaled[:1])
                 whole = router.assemble(source, upscaled)
+                if number == self._pictured:
+                    with watch.stage("metrics"):
+                        form, scale = manifest.picture, self._model.scale
+                        self._jpeg = snapshot(source, whole, self._active, form, scale)
+                if number in judged:
+                    with watch.stage("metrics"):
+                        self._scores[number] = self._judge(source, whole)
                 picture = manifest.framing.apply(whole, manifest.picture)
                 frame = to_frame(picture, manifest.encoding.picture)
                 for _ in manifest.schedule.frames_of(range(number, number + 1)):
@@ -96,6 +111,14 @@ class _SegmentWork:
                 write_segment(file, frames, manifest.encoding, torch.get_num_threads())
         with watch.stage("metrics"):
             self._measures = meter.results()
+
+    def _judge(self, source: Picture, output: Picture) -> dict[str, float | None]:
+        """There is no truth to refer to, so the output is degraded again and held to the source."""
+        from pipeline.judging import judge
+
+        given, made = (to_colours(own, self._manifest.picture) for own in (source, output))
+        again = downscale_whole(made[None], self._degradation.kernel, self._model.scale)[0]
+        return judge(self._job.settings.metric, made, (again.clamp(0, 1), given))
 
     def _upscale(
         self, decoded: Iterator[Picture], context: range, router: PlaneRouter
@@ -126,12 +149,12 @@ class _SegmentWork:
         frames = [
             FrameRow.model_validate(
                 {name: values[place] for name, values in self._measures.items()}
+                | self._scores.get(number, {})
                 | {
                     "title": title,
                     "frame": frame,
-                    "time_s": float(
-                        schedule.times[frame] * schedule.time_base - self._manifest.start_s
-                    ),
+                    "time_s": self._manifest.time_s(frame),
+                    "damaged": self._manifest.is_damaged(number),
                     "segment": self._index,
                     "starts_shot": number in cuts and frame == schedule.firsts[number],
                 }
@@ -139,8 +162,9 @@ class _SegmentWork:
             for place, number in enumerate(self._pictures)
             for frame in schedule.frames_of(range(number, number + 1))
         ]
-        stages = ("decode", "estimate", "train", "upscale", "metrics", "encode")
         means: dict[str, Any] = {name: _mean(values) for name, values in self._measures.items()}
+        for metric in self._job.settings.metric:
+            means[metric.name] = _mean([own[metric.name] for own in self._scores.values()])
         row = SegmentRow(
             title=title,
             segment=self._index,
@@ -161,9 +185,12 @@ class _SegmentWork:
             compression=float(self._degradation.compression),
             total_s=time.perf_counter() - self._started,
             **means,
-            **{f"{stage}_s": self._watch.seconds[stage] for stage in stages},
+            **{f"{stage}_s": self._watch.seconds[stage] for stage in SEGMENT_STAGES},
         )
-        return SegmentReceipt(segment=row, frames=frames)
+        still = Still(
+            time_s=self._manifest.time_s(schedule.firsts[self._pictured]), jpeg=self._jpeg
+        )
+        return SegmentReceipt(segment=row, frames=frames, still=still)
 
 
 def _mean(values: list[float | None]) -> float | None:

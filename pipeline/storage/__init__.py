@@ -1,5 +1,6 @@
 """Folders and S3 prefixes behind one interface."""
 
+import posixpath
 import re
 from pathlib import Path, PurePosixPath
 
@@ -7,7 +8,7 @@ from pipeline.errors import UsageError
 from pipeline.storage.base import Entry, Store
 from pipeline.storage.folder import FolderStore
 
-__all__ = ["Entry", "FolderStore", "Store", "open_store", "split_location"]
+__all__ = ["Entry", "FolderStore", "Store", "beside", "find_file", "open_store", "split_location"]
 
 
 def open_store(location: str) -> Store:
@@ -34,3 +35,20 @@ def split_location(location: str) -> tuple[Store, str]:
         return open_store(str(path.parent)), path.name
     parent, _, key = location.rpartition("/")
     return (open_store(location), "") if parent.endswith("/") else (open_store(parent), key)
+
+
+def beside(file: str, location: str) -> str:
+    """`location`, if it is relative, as seen from the folder or prefix that holds `file`."""
+    if not file or "://" in location or location.startswith(("/", "~/")):
+        return location
+    scheme, separator, path = file.rpartition("://")
+    return (
+        scheme + separator + posixpath.normpath(posixpath.join(posixpath.dirname(path), location))
+    )
+
+
+def find_file(location: str) -> tuple[Store, Entry]:
+    store, key = split_location(location)
+    if not key or (entry := store.stat(key)) is None:
+        raise UsageError(f"{location}: no such file")
+    return store, entry

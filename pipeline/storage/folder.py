@@ -7,6 +7,8 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +28,13 @@ class FolderStore(Store):
     """Where files lie while they are written: out of sight, yet on the same file system."""
 
     shows_unfinished_files = True
+
+    @classmethod
+    def new_in(cls, folder: Path) -> Self:
+        """A folder that is named for this moment, so that nothing in it replaces anything."""
+        stamp = f"{datetime.now():%Y-%m-%d-%H%M%S}"
+        roots = (folder / (stamp + f"-{number}" * (number > 1)) for number in count(1))
+        return cls(next(root for root in roots if not root.exists()), staging="")
 
     def url(self, key: str = "") -> str:
         return str(self.root / key)

@@ -16,13 +16,13 @@ from flows import crew
 from flows.pool import ATTEMPTS, Pool, WorkerDied
 from flows.posts import Cluster, upscaling_post
 from flows.worker import Briefing, Worker
-from pipeline.catalog import Title
 from pipeline.compute import Compute
 from pipeline.errors import BadSource, Stopped, StorageUnavailable, UsageError
 from pipeline.job import Job, Plan
 from pipeline.progress import Progress
 from pipeline.settings import Settings
 from pipeline.storage import Entry, FolderStore
+from pipeline.title import Title
 from vsr import pulse
 
 ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -91,7 +91,7 @@ def pool(nodes, dest):
 
 
 def upscale(pool, dest, name, segments=1, rank=0):
-    plan = Plan(Job(dest, dest, Title(Entry(name, 1, "")), Settings()), "")
+    plan = Plan(Job(dest, dest, Title(Entry(name, 1, ""), name), Settings()), "")
     return sorted(pool.upscale(rank, plan, range(segments)))
 
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from benchmarks.rig.titles import frame_hashes, make_title
-from pipeline.catalog import Title
 from pipeline.engine import load_engine
 from pipeline.errors import BadOutput, ObjectChanged, OutputExists, StorageUnavailable
 from pipeline.job import Job
@@ -18,6 +17,7 @@ from pipeline.stages.scan import scan
 from pipeline.stages.segment import upscale_segment
 from pipeline.storage import FolderStore
 from pipeline.storage.s3 import draft, reader
+from pipeline.title import Title
 from tests.footage import pan, read_luma, shots, write_video
 from tests.stages import PLAIN, QUICK, keys, pending, rows, upscaled_plan
 
@@ -111,7 +111,7 @@ def test_a_store_that_fails_mid_scan_is_not_taken_for_damage(
     monkeypatch.setattr(reader, "_BLOCK_BYTES", 8192)
     monkeypatch.setattr(reader, "_MOST_BLOCKS_AT_ONCE", 1)
     proxied.write("a.ts", make_title([200], 0, kind="mpegts"))
-    job = Job(proxied, folder, Title(proxied.stat("a.ts")), PLAIN)
+    job = Job(proxied, folder, Title(proxied.stat("a.ts"), "a.ts"), PLAIN)
     proxy.requests.clear()
     proxy.judge = lambda request: "error" if len(proxy.requests) > served**2 else "pass"
     with pytest.raises(StorageUnavailable):

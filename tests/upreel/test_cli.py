@@ -2,20 +2,11 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
 from pipeline.records import TitleRow
 from tests.footage import pan, read_frames, write_video
-from upreel.cli import app
 from upreel.console import ProgressBar
 from vsr.priors import read_cascade
-
-
-@pytest.fixture
-def upreel(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_video(tmp_path / "in.mp4", pan(3))
-    return lambda line: CliRunner().invoke(app, line.split())
 
 
 @pytest.mark.parametrize(("preset", "scale"), [("fast", 4), ("balanced", 2), ("best", 3)])
@@ -47,6 +38,14 @@ def test_the_smallest_clips_go_through_the_engine(upreel, tmp_path, size):
         ("upscale in.mp4 out.mkv --crop 10x10", "--crop"),
         ("upscale in.mp4 out.mkv --aspect wide", "--aspect"),
         ("run in.mp4 out --codec av1 --container mov", "av1 does not go in .mov"),
+        ("upscale in.mp4 out.mp4 --model vespcm", "did you mean vespcn?"),
+        ("upscale in.mp4 out.mp4 --model mitzel --steps 3", "nothing to train"),
+        ("upscale in.mp4 out.mp4 --kernel absent.npy", "absent.npy: no such file"),
+        ("upscale in.mp4 out.mp4 --model frvsr --weights in.mp4", "holds none of upreel's weights"),
+        ("upscale in.mp4 out.mp4 --metric nima", "cannot score without weights"),
+        ("upscale in.mp4 out.mp4 --start soon", "--start: 'soon' is no time"),
+        ("upscale in.mp4 out.mp4 --receipt in.mp4", "is no receipt"),
+        ("status nowhere", "no run has written here"),
         ("run absent out", "absent: no such file"),
         ("run in.mp4 out --workers 0", "--workers"),
         ("run in.mp4 s3://bucket --mock-s3", "DEST must be one"),
@@ -97,12 +96,12 @@ def test_train_makes_weights_that_load(upreel, tmp_path):
 
 
 def test_the_bar_shows_speed_and_time_left(monkeypatch):
-    clock = iter([0, 0, 10])
-    monkeypatch.setattr("upreel.console.monotonic", lambda: next(clock, 10))
+    monkeypatch.setattr("pipeline.pace.monotonic", lambda: 0)
     bar = ProgressBar()
     bar.started({"a": 100, "b": 300, "bad": 5})
     bar.finished("bad", TitleRow(title="bad", status="failed"))
     bar.scanned("a", 250)
+    monkeypatch.setattr("pipeline.pace.monotonic", lambda: 10)
     bar.advanced(50)
     assert bar.line == "1/3 titles  50/~1,000 frames  5.0 fps  0:03:10 left"
 

@@ -1,6 +1,7 @@
 import pyarrow.parquet as pq
 import pytest
 import torch
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from typer.testing import CliRunner
 
 from tests.footage import pan, write_video
@@ -38,3 +39,18 @@ def test_scores_have_their_known_values():
     )
     moving, still = (pan(2, 96, 96, step=step)[:, None] for step in ((0, 1.5), (0, 0)))
     assert float(scores.flow_error_px(still, moving, border_px=8)) == pytest.approx(1.5, abs=0.2)
+
+
+def test_psnr_and_ssim_agree_with_scikit_image():
+    truth = pan(1, 120, 150)[None].round()
+    output = (
+        truth.roll(1, 3) + torch.randn(truth.shape, generator=torch.manual_seed(0)) * 5
+    ).round()
+    pair = [own[0, 0, 8:-8, 8:-8].double().numpy() for own in (truth, output)]
+    wang = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    theirs = (
+        peak_signal_noise_ratio(*pair, data_range=255),
+        structural_similarity(*pair, data_range=255, **wang),
+    )
+    ours = [float(score(output, truth, border_px=8)) for score in (scores.psnr_db, scores.ssim)]
+    assert ours == pytest.approx(theirs, abs=1e-4)

@@ -17,7 +17,8 @@ from vsr.models import cascade, int8
 from vsr.priors import load_cascade, load_estimator
 from vsr.streaming import upscale_shot
 from vsr.training.corpus import Corpus
-from vsr.training.pretraining import Course, train_cascade, train_estimator
+from vsr.training.course import Course
+from vsr.training.pretraining import Material, train_cascade, train_estimator
 from vsr.training.self_training import self_train
 
 CUDA = torch.device("cuda")
@@ -27,13 +28,13 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 def restored(device, small, size="medium", steps=0):
     small, model = small.to(device), load_cascade(size, device)
     estimate = load_estimator(device).estimate(sample_tiles(list(small[:, 0])))
+    degradation = Degradation.of([estimate], 2, device)
     if steps:
         adapted = self_train(
-            model, [small[:, 0]], estimate, steps, compress, np.random.default_rng(0)
+            model, [small[:, 0]], degradation, steps, compress, np.random.default_rng(0)
         )
         assert not adapted.diverged
         model = adapted.model
-    degradation = Degradation.of([estimate], 2, device)
     return torch.cat([f.cpu() for f in upscale_shot(model, small, range(len(small)), degradation)])
 
 
@@ -78,9 +79,9 @@ def test_cuda_agrees_with_the_cpu(size, steps):
 @needs_cuda
 def test_the_priors_train_on_cuda(tmp_path):
     corpus, losses = Corpus([pan(1, 256, 256).byte(), pan(9, 200, 200).byte()], CUDA, 0), []
-    course = Course(corpus, compress, tmp_path, 4, 0, CUDA, lambda done, loss: losses.append(loss))
-    train_estimator(course)
-    train_cascade("medium", course)
+    course = Course(tmp_path, 4, 0, CUDA, lambda done, loss: losses.append(loss))
+    train_estimator(Material(corpus, compress), course)
+    train_cascade("medium", Material(corpus, compress), course)
     assert np.isfinite(losses).tolist() == [True, True]
 
 

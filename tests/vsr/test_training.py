@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,12 +11,16 @@ from safetensors.torch import load_file
 from pipeline.media.roundtrip import compress
 from tests.degraded import BLURRED, CPU, degraded
 from tests.footage import pan, psnr
+from vsr.building import build_network
+from vsr.degradation.model import Degradation
 from vsr.models.cascade import Cascade
+from vsr.networks.base import NetworkShape
 from vsr.priors import SHAPES, load_cascade
 from vsr.streaming import upscale_shot
 from vsr.training import pretraining
 from vsr.training.augment import augmented_clip, frame_indices
 from vsr.training.corpus import Corpus
+from vsr.training.course import Course
 from vsr.training.growth import grow
 from vsr.training.self_training import self_train
 
@@ -41,7 +46,14 @@ def test_plain_crops_come_in_all_eight_orientations_without_resampling():
 
 
 def adapt(model, shot, steps, seed=0):
-    return self_train(model, [shot], BLURRED, steps, compress, np.random.default_rng(seed))
+    return self_train(
+        model,
+        [shot],
+        Degradation.of([BLURRED], 2, CPU),
+        steps,
+        compress,
+        np.random.default_rng(seed),
+    )
 
 
 def test_self_training_teaches_a_network_that_knows_nothing():
@@ -89,25 +101,31 @@ def test_a_grown_network_starts_no_worse_than_its_parent(cascade):
     "train",
     [
         pretraining.train_estimator,
-        lambda course: pretraining.train_cascade("small", course),
-        lambda course: pretraining.train_extender(3, load_cascade("small", CPU), course),
+        partial(pretraining.train_cascade, "small"),
+        partial(pretraining.train_extender, 3, load_cascade("small", CPU)),
+        lambda *given: pretraining.train_network(
+            build_network(NetworkShape("vespcn", 2, 4)),
+            lambda count, rng: Degradation.of([BLURRED] * count, 2, CPU),
+            *given,
+        ),
     ],
 )
 def test_resuming_from_a_checkpoint_gives_the_same_weights(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretraining, "_STEPS_PER_CHECKPOINT", 2)
+    for module in ("course", "pretraining"):
+        monkeypatch.setattr(f"vsr.training.{module}.STEPS_PER_CHECKPOINT", 2)
     corpus = Corpus([pan(1, 256, 256).byte(), pan(9, 200, 200).byte()], CPU, seed=0)
 
     def course(folder, report):
         (tmp_path / folder).mkdir(exist_ok=True)
-        return pretraining.Course(corpus, compress, tmp_path / folder, 4, 0, CPU, report)
+        return pretraining.Material(corpus, compress), Course(tmp_path / folder, 4, 0, CPU, report)
 
     def interrupt(done, loss):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(course("resumed", interrupt))
+        train(*course("resumed", interrupt))
     reports = []
-    resumed = load_file(train(course("resumed", lambda done, loss: reports.append(done))))
-    unbroken = load_file(train(course("unbroken", lambda done, loss: None)))
+    resumed = load_file(train(*course("resumed", lambda done, loss: reports.append(done))))
+    unbroken = load_file(train(*course("unbroken", lambda done, loss: None)))
     assert reports == [4]
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)

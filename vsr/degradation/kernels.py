@@ -65,6 +65,26 @@ def rescale_kernel(kernel: Tensor, scale: int, new_scale: int) -> Tensor:
     return _kernel_of(kernel_response(kernel, frequencies * new_scale / scale), new_scale)
 
 
+def centred(taps: Tensor, scale: int) -> Tensor:
+    """Taps of any shape as a kernel: summing to 1, with their centre of mass in its middle."""
+    taps = taps / taps.sum()
+
+    def shifting(profile: Tensor) -> Tensor:
+        places = tap_positions(len(profile), taps.device)
+        return _cubic(
+            tap_positions(kernel_side(scale), taps.device)[:, None] + profile @ places - places
+        )
+
+    kernel = shifting(taps.sum(1)) @ taps @ shifting(taps.sum(0)).T
+    return kernel / kernel.sum()
+
+
+def doubled_kernel(kernel: Tensor) -> Tensor:
+    """Halving twice by a kernel at ×2, as one kernel at ×4."""
+    taps = kernel[None, None]
+    return centred(torch.conv_transpose2d(taps, taps, stride=2)[0, 0], 4)
+
+
 def _design_frequencies(scale: int, device: torch.device) -> Tensor:
     return torch.fft.fftfreq(2 * kernel_side(scale) + 1, device=device)
 

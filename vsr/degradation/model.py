@@ -1,14 +1,14 @@
 """The imaging model: blur, subsample, add noise, round, compress."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vsr.degradation.kernels import family_kernel
+from vsr.degradation.kernels import family_kernel, rescale_kernel
 
 Compressor = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 """Takes uint8 frames (T, H, W) through a codec, at a strength as in `Estimate.compression`."""
@@ -32,6 +32,9 @@ class Estimate:
     """The error that a codec at this setting typically leaves, in 8-bit levels."""
 
 
+BICUBIC = Estimate((0, 0, 0), (0, 0, 1, 0), noise=0, compression=0)
+
+
 @dataclass(frozen=True)
 class Degradation:
     """A batch of degradations, as models take them."""
@@ -48,6 +51,16 @@ class Degradation:
 
         kernel = family_kernel(column("covariance"), column("blend"), scale)
         return cls(kernel, column("noise"), column("compression"))
+
+    def rescaled(self, scale: int, new_scale: int) -> "Degradation":
+        if new_scale == scale:
+            return self
+        return replace(self, kernel=rescale_kernel(self.kernel, scale, new_scale))
+
+    def repeated(self, count: int) -> "Degradation":
+        """Each one `count` times in a row."""
+        fields = self.kernel, self.noise, self.compression
+        return Degradation(*(field.repeat_interleave(count, 0) for field in fields))
 
     @property
     def error_variance(self) -> Tensor:
@@ -66,6 +79,11 @@ def downscale(pictures: Tensor, kernel: Tensor, scale: int) -> Tensor:
     response = torch.fft.rfft2(kernel.flip(1, 2), s=(height, width))[:, None]
     blurred = torch.fft.irfft2(torch.fft.rfft2(pictures) * response, s=(height, width))
     return blurred[..., side - 1 :: scale, side - 1 :: scale]
+
+
+def downscale_whole(pictures: Tensor, kernel: Tensor, scale: int) -> Tensor:
+    """`downscale` whole pictures, whose edges repeat."""
+    return downscale(pad_edges(pictures, blur_margin(kernel, scale)), kernel, scale)
 
 
 def degrade(

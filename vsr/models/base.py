@@ -33,6 +33,8 @@ class Needs:
     size_multiple: int = 1
     halo_px: int = 0
     """Input pixels around a tile that hide its seam."""
+    floats_per_px: int = 0
+    """What it holds at once for each input pixel, where that calls for smaller tiles than usual."""
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vsr import flow
 from vsr.degradation.model import Degradation
 from vsr.filters import apply_folded, fold_filter, interleave, restoring_filter
 from vsr.models import int8, phases
 from vsr.models.base import Lesson, Needs, Pairs, State, Trainable, deal
 from vsr.models.layers import Network, Stack
 from vsr.models.phases import LEVEL, MAX_DETAIL
+from vsr.motion import lucas_kanade
 from vsr.runtime import fast_dtype
 
 _MAX_CHANGE = 5.0  # bounds what a neighbour can do to a frame, so that recurrence cannot run away
@@ -52,7 +52,7 @@ class Cascade(Trainable):
             future=3 * two_way,
             lead_in=6,
             lead_out=16 * two_way,
-            size_multiple=flow.SIZE_MULTIPLE,
+            size_multiple=lucas_kanade.SIZE_MULTIPLE,
             halo_px=32,
         )
 
@@ -145,7 +145,9 @@ class Cascade(Trainable):
             frame, features = _Frame.of(pixels), None
             if backward:
                 if picture is not None:
-                    aligned = flow.warp_to_phases(picture, flow.reverse_flow(flows[index]), precise)
+                    aligned = lucas_kanade.warp_to_phases(
+                        picture, lucas_kanade.reverse_flow(flows[index]), precise
+                    )
                 draft, features = frame.refine(backward[0], filtered, aligned)
                 picture = interleave(draft)
             if index in wanted:
@@ -156,7 +158,7 @@ class Cascade(Trainable):
             frame, draft, features, given = drafts.pop()
             aligned = draft
             if has_previous := index > 0 and "picture" in state:
-                aligned = flow.warp_to_phases(state["picture"], flows[index - 1], precise)
+                aligned = lucas_kanade.warp_to_phases(state["picture"], flows[index - 1], precise)
             state["picture"] = interleave(frame.refine(forward, draft, aligned, features)[0])
             flag = torch.full((len(frames), 1, 1, 1), has_previous, device=frames.device)
             yield {**given, "previous": aligned, "has_previous": flag}
@@ -197,5 +199,5 @@ def _flows_to_previous(frames: Tensor, precise: bool) -> list[Tensor]:
     flows: list[Tensor] = []
     for first in range(0, length - 1, together):
         run = by_time[first : first + together + 1]
-        flows += flow.estimate_flow(run, precise).split(clips)
+        flows += lucas_kanade.estimate_flow(run, precise).split(clips)
     return flows

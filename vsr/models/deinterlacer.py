@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vsr import flow
 from vsr.models import int8, phases
 from vsr.models.layers import Network, Stack
 from vsr.models.phases import LEVEL, MAX_DETAIL
+from vsr.motion import lucas_kanade
 from vsr.runtime import fast_dtype
 
 FIELDS = 5
@@ -43,7 +43,7 @@ class Deinterlacer(nn.Module):
         """Planes (C, 2 · h, w) at the instant of the middle one of `fields` (C, FIELDS, h, w)."""
         height, width = fields.shape[2:]
         fields = fields.flip(2) if bottom else fields
-        below, beside = (-size % flow.SIZE_MULTIPLE for size in (height, width))
+        below, beside = (-size % lucas_kanade.SIZE_MULTIPLE for size in (height, width))
         padded = F.pad(fields / LEVEL, (0, beside, 0, below), mode="replicate")
         self._settled = self._settled or self._settle(fields.device)
         missing = torch.cat([_missing_lines(self._settled, plane) for plane in padded.split(1)])
@@ -62,9 +62,9 @@ def _missing_lines(network: Network, fields: Tensor) -> Tensor:
     earliest, before, own, after, latest = fields.split(1, 1)
     between = (own + torch.cat([own[:, :, 1:], own[:, :, -1:]], 2)) / 2
     # The fields on either side hold the missing lines, and each moves half of the way.
-    across = flow.estimate_flow(torch.stack([before, after])[:, :, 0] * LEVEL)
+    across = lucas_kanade.estimate_flow(torch.stack([before, after])[:, :, 0] * LEVEL)
     moved = [
-        flow.warp(field, across * share, mode)
+        lucas_kanade.warp(field, across * share, mode)
         for field, share, mode in (
             (before, 0.5, "bicubic"),
             (after, -0.5, "bicubic"),

@@ -5,7 +5,7 @@ serves every scale. A small network takes each of its pictures the rest of the w
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vsr.degradation.kernels import lanczos, rescale_kernel, tap_positions
+from vsr.degradation.kernels import lanczos, tap_positions
 from vsr.degradation.model import Degradation, pad_edges
 from vsr.filters import interleave
 from vsr.models import int8, phases
@@ -91,7 +91,7 @@ class Extended(Trainable):
     def _doubled(
         self, frames: Tensor, wanted: range, degradation: Degradation, state: State
     ) -> Iterator[Tensor]:
-        seen = replace(degradation, kernel=rescale_kernel(degradation.kernel, self.scale, 2))
+        seen = degradation.rescaled(self.scale, 2)
         return (picture / LEVEL for picture in self.doubler(frames, wanted, seen, state))
 
 

@@ -1,4 +1,7 @@
-"""Cutting training clips out of footage, with SLVSR's augmentation in space and time."""
+"""Cutting training clips out of footage, with SLVSR's augmentation in space and time.
+
+Footage is (T, H, W), or (T, C, H, W) with luma first.
+"""
 
 import math
 
@@ -7,16 +10,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from vsr.models.windowed import folded
+
 
 def frame_indices(available: int, length: int, max_stride: int, rng: np.random.Generator) -> Tensor:
-    """A run of frames, dilated and perhaps reversed; it turns back where the footage ends."""
+    """A run of frames, dilated and perhaps reversed; it turns back where the footage ends.
+
+    A `max_stride` of 0 leaves time as it is.
+    """
     longest = max(1, min(max_stride, (available - 1) // max(1, length - 1)))
     stride = int(rng.integers(1, longest + 1))
     first = int(rng.integers(max(1, available - stride * (length - 1))))
-    period = max(1, 2 * available - 2)
-    steps = (first + stride * torch.arange(length)) % period
-    indices = torch.minimum(steps, period - steps)
-    return indices.flip(0) if rng.random() < 0.5 else indices
+    indices = folded(first + stride * torch.arange(length), available)
+    return indices.flip(0) if rng.random() < 0.5 and max_stride else indices
 
 
 def quarter_turn(rng: np.random.Generator) -> np.ndarray:
@@ -33,6 +39,7 @@ def affine_map(rng: np.random.Generator, zoom_out: float, tilt: float = math.pi)
 
 def detailed_place(frame: Tensor, reach: float, tries: int, rng: np.random.Generator) -> np.ndarray:
     """The (x, y) with the most detail among a few random ones, `reach` inside where it fits."""
+    frame = frame[0] if frame.ndim == 3 else frame
     size = np.array(frame.shape[::-1])
     inset = np.minimum(size // 2, math.ceil(reach))
     places = rng.integers(inset, size - inset + 1, (tries, 2))
@@ -44,19 +51,26 @@ def detailed_place(frame: Tensor, reach: float, tries: int, rng: np.random.Gener
     return max(places, key=detail).astype(float)
 
 
-def crop(frames: Tensor, maps: np.ndarray, centres: np.ndarray, side: int) -> Tensor:
-    """Resample frames (T or 1, H, W) to (T, side, side) by maps (T, 2, 2) at centres (T, 2)."""
-    size = np.array(frames.shape[:0:-1])
+def crop(
+    frames: Tensor,
+    maps: np.ndarray,
+    centres: np.ndarray,
+    side: int,
+    chosen: Tensor | slice = slice(None),
+) -> Tensor:
+    """Resample T `chosen` frames, or one, to `side` by maps (T, 2, 2) at centres (T, 2)."""
+    size = np.array(frames.shape[:-3:-1])
     reach = np.abs(maps).sum(2).max() * side / 2 + 3
     low = np.clip(np.floor(centres.min(0) - reach), 0, size - 1).astype(int)
     high = np.clip(np.ceil(centres.max(0) + reach), low + 1, size).astype(int)
-    region = frames[:, None, low[1] : high[1], low[0] : high[0]].float()
+    region = frames[..., low[1] : high[1], low[0] : high[0]][chosen].float()
     extent = (high - low)[:, None]
     shifts = 2 * (centres - low)[:, :, None] / extent - 1
     theta = torch.from_numpy(np.concatenate([maps * side / extent, shifts], 2)).to(region)
     grid = F.affine_grid(theta, [len(maps), 1, side, side], align_corners=False)
-    region = region.expand(len(maps), -1, -1, -1)
-    return F.grid_sample(region, grid, "bicubic", "reflection", align_corners=False)[:, 0]
+    planes = region.reshape(len(region), -1, *region.shape[-2:]).expand(len(maps), -1, -1, -1)
+    cropped = F.grid_sample(planes, grid, "bicubic", "reflection", align_corners=False)
+    return cropped.view(len(maps), *frames.shape[1:-2], side, side)
 
 
 def augmented_clip(
@@ -66,12 +80,13 @@ def augmented_clip(
     max_stride: int,
     affine_share: float,
     rng: np.random.Generator,
+    zooms: tuple[float, float] = (1.1, 1.5),
 ) -> Tensor:
-    """A clip (length, side, side) out of a shot (T, H, W); all its frames share one transform."""
+    """A clip of `length` by `side` by `side` out of a shot, all its frames under one transform."""
     indices = frame_indices(len(shot), length, max_stride, rng)
     affine = rng.random() < affine_share
-    matrix = affine_map(rng, rng.uniform(1.1, 1.5)) if affine else quarter_turn(rng)
+    matrix = affine_map(rng, rng.uniform(*zooms)) if affine else quarter_turn(rng)
     reach = np.abs(matrix).sum(1).max() * side / 2
     centre = detailed_place(shot[int(indices[length // 2])], reach, 3, rng)
     maps, centres = np.tile(matrix, (length, 1, 1)), np.tile(centre, (length, 1))
-    return crop(shot[indices], maps, centres, side)
+    return crop(shot, maps, centres, side, indices)

@@ -19,13 +19,16 @@ _CRISPENED_SHARE = 0.2
 
 class Corpus:
     def __init__(self, material: Iterable[Tensor], device: torch.device, seed: int) -> None:
-        """`material` is uint8 luma (T, H, W): shots, and photographs as one frame."""
+        """`material` is uint8 luma (T, H, W): shots, and photographs as one frame.
+
+        With planes, as (T, C, H, W), it serves `plain_clip` only.
+        """
         self.photographs: list[Tensor] = []
         self.shots: list[Tensor] = []
         self.unreduced_shots: list[Tensor] = []
         rng = np.random.default_rng(seed)
         for frames in material:
-            shortest = min(frames.shape[1:])
+            shortest = min(frames.shape[-2:])
             if len(frames) == 1:
                 factors = [1.0, 0.6] if shortest >= 700 else [1.0]
                 self.photographs += [_reduce(frames, factor).to(device) for factor in factors]
@@ -41,11 +44,8 @@ class Corpus:
         self, length: int, side: int, rng: np.random.Generator, soft_share: float = 0
     ) -> Tensor:
         """A sharp clip (length, side, side); `soft_share` of them are largely out of focus."""
-        if self.shots and (rng.random() < _FOOTAGE_SHARE or not self.photographs):
-            shot = self.shots[rng.integers(len(self.shots))]
-            clip = augmented_clip(shot, length, side, 2, affine_share=0.2, rng=rng)
-        else:
-            clip = self._scene(length, side, rng)
+        is_footage = self._draws_footage(rng)
+        clip = (self._footage if is_footage else self._scene)(length, side, rng)
         if soft_share and rng.random() < soft_share:
             field = F.interpolate(
                 clip.new_tensor(rng.normal(0, 1, (1, 1, 4, 4))), side, mode="bicubic"
@@ -65,6 +65,12 @@ class Corpus:
             (clip if rng.random() < 0.5 else clip.mT)[:, :bar] = 16
         return clip
 
+    def plain_clip(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
+        """Footage or a filmed photograph, with no effects, as papers train on."""
+        if self._draws_footage(rng):
+            return self._footage(length, side, rng)
+        return self._film(self.photographs, length, side, rng)[0]
+
     def soft_clip(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
         """A clip that is soft all over, as most cameras' own pixels are."""
         if self.unreduced_shots and rng.random() < 0.5:
@@ -73,12 +79,22 @@ class Corpus:
         small = self.clip(length, round(side / rng.uniform(1.1, 2)), rng)
         return F.interpolate(small[None], side, mode="bicubic")[0].clamp_(0, 255)
 
+    def _draws_footage(self, rng: np.random.Generator) -> bool:
+        return bool(self.shots) and (rng.random() < _FOOTAGE_SHARE or not self.photographs)
+
+    def _footage(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
+        shot = self.shots[rng.integers(len(self.shots))]
+        return augmented_clip(shot, length, side, 2, affine_share=0.2, rng=rng)
+
     def _scene(self, length: int, side: int, rng: np.random.Generator) -> Tensor:
-        clip = self._film(length, side, rng)[0]
+        def stills() -> list[Tensor]:
+            return self.drawings if rng.random() < _DRAWING_SHARE else self.photographs
+
+        clip = self._film(stills(), length, side, rng)[0]
         if rng.random() < 0.4:
             if rng.random() < 0.3:
                 clip = _defocus(clip, rng)
-            front, outline = self._film(length, side, rng, outlined=True)
+            front, outline = self._film(stills(), length, side, rng, outlined=True)
             clip = torch.lerp(clip, front, outline)
         if rng.random() < 0.5:
             # Real truth is never the same picture twice: it has a sensor's noise.
@@ -87,12 +103,16 @@ class Corpus:
         return clip
 
     def _film(
-        self, length: int, side: int, rng: np.random.Generator, outlined: bool = False
+        self,
+        stills: list[Tensor],
+        length: int,
+        side: int,
+        rng: np.random.Generator,
+        outlined: bool = False,
     ) -> Tensor:
         """A still under a moving camera; if `outlined`, with a mask that moves along with it."""
-        stills = self.drawings if rng.random() < _DRAWING_SHARE else self.photographs
         still = stills[rng.integers(len(stills))]
-        zoom_out = rng.uniform(1.0, max(1.1, min(1.6, min(still.shape[1:]) / side)))
+        zoom_out = rng.uniform(1.0, max(1.1, min(1.6, min(still.shape[-2:]) / side)))
         pose = affine_map(rng, zoom_out, tilt=np.pi if rng.random() < 0.3 else 0.05)
         speed = 0.0 if rng.random() < 0.08 else np.exp(rng.uniform(np.log(0.2), np.log(5)))
         time = np.arange(length) - length / 2
@@ -112,10 +132,9 @@ class Corpus:
 
 def _reduce(frames: Tensor, factor: float) -> Tensor:
     def one(frame: Tensor) -> Tensor:
-        small = F.interpolate(
-            frame[None, None].float(), scale_factor=factor, mode="bicubic", antialias=True
-        )
-        return small[0, 0].round().clamp(0, 255).byte()
+        planes = frame.reshape(1, -1, *frame.shape[-2:]).float()
+        small = F.interpolate(planes, scale_factor=factor, mode="bicubic", antialias=True)
+        return small.round().clamp(0, 255).byte().view(*frame.shape[:-2], *small.shape[2:])
 
     return torch.stack([one(frame) for frame in frames])
 

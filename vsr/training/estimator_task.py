@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vsr.degradation.estimator import Estimator
 from vsr.degradation.kernels import family_response, kernel_response
-from vsr.degradation.model import Compressor
+from vsr.degradation.model import Compressor, Degradation
 from vsr.degradation.tiles import TILE_PX, cut_tiles, tile_features
 from vsr.models.base import Lesson
 from vsr.training.corpus import Corpus
@@ -36,7 +36,8 @@ def _example(corpus: Corpus, compress: Compressor, rng: np.random.Generator) -> 
         sharp = corpus.soft_clip(length, side, rng)
     else:
         sharp = corpus.clip(length, side, rng, soft_share=0.2)
-    pairs = make_pairs(sharp[None], [actual], [actual], _SCALE, compress, rng)
+    known = Degradation.of([actual], _SCALE, sharp.device)
+    pairs = make_pairs(sharp[None, :, None], known, known, _SCALE, compress, rng)
     time = int(rng.integers(min(1, length - 1), length))
     y, x = rng.integers(16, size=2) * (rng.random() < 0.2)
     view = pairs.degraded[0, time, :, y : y + _VIEW_PX, x : x + _VIEW_PX].clone()

@@ -1,7 +1,6 @@
 """Degraded and sharp clips, and the range of degradations that the priors learn."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor
@@ -18,20 +17,18 @@ def sharp_side(degraded_side: int, scale: int) -> int:
 
 def make_pairs(
     sharp: Tensor,
-    actual: Sequence[Estimate],
-    told: Sequence[Estimate],
+    actual: Degradation,
+    told: Degradation,
     scale: int,
     compress: Compressor,
     rng: np.random.Generator,
 ) -> Pairs:
-    """Degrade sharp clips (B, T, H, W) by `actual`, for a model `told` something near it."""
-    degradation = Degradation.of(actual, scale, sharp.device)
-    degraded = degrade(sharp, degradation, scale, compress, rng)
-    margin = blur_margin(degradation.kernel, scale)
+    """Degrade sharp clips (B, T, C, H, W) by `actual`, for a model `told` something near it."""
+    by_plane = sharp.transpose(1, 2).flatten(0, 1)
+    degraded = degrade(by_plane, actual.repeated(sharp.shape[2]), scale, compress, rng)
+    margin = blur_margin(actual.kernel, scale)
     inside = sharp[..., margin:-margin, margin:-margin]
-    return Pairs(
-        degraded[:, :, None], inside[:, :, None], Degradation.of(told, scale, sharp.device)
-    )
+    return Pairs(degraded.unflatten(0, (len(sharp), -1)).transpose(1, 2), inside, told)
 
 
 def random_degradation(rng: np.random.Generator) -> Estimate:

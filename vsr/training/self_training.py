@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vsr.degradation.model import Compressor, Degradation, Estimate
+from vsr.degradation.model import Compressor, Degradation
 from vsr.models.base import Lesson, Trainable
 from vsr.streaming import upscale_shot
 from vsr.training.adam import Adam
@@ -38,20 +38,25 @@ class Adapted:
     model: Trainable
     losses: list[float]
     diverged: bool
-    """If so, `model` is the prior."""
+    """If so, `model` is the one that training started from."""
+
+    @classmethod
+    def checked(cls, trained: Trainable, start: Trainable, losses: list[float]) -> "Adapted":
+        finite = all(bool(weights.isfinite().all()) for weights in trained.parameters())
+        diverged = not (finite and all(map(math.isfinite, losses)))
+        return cls(start if diverged else trained, losses, diverged)
 
 
 def self_train(
     prior: Trainable,
     shots: Sequence[Tensor],
-    estimate: Estimate,
+    degradation: Degradation,
     steps: int,
     compress: Compressor,
     rng: np.random.Generator,
 ) -> Adapted:
-    """Train a copy of `prior` on `shots` (T, H, W), degraded again by `estimate`."""
+    """Train a copy of `prior` on `shots` (T, H, W), degraded again by `degradation`."""
     model, scale = copy.deepcopy(prior), prior.scale
-    degradation = Degradation.of([estimate], scale, shots[0].device)
     patches = min(_MOST_PATCHES, max(len(shots), steps // _STEPS_PER_PATCH))
     truths = [_truth(prior, shots[n % len(shots)], degradation, rng) for n in range(patches)]
 
@@ -62,20 +67,18 @@ def self_train(
                 augmented_clip(truths[index], _CLIP_FRAMES, side, _MAX_STRIDE, _AFFINE_SHARE, rng)
                 for index in rng.integers(len(truths), size=_CLIPS_AT_ONCE)
             ]
-            same = [estimate] * len(sharp)
-            pairs = make_pairs(torch.stack(sharp), same, same, scale, compress, rng)
+            same = degradation.repeated(len(sharp))
+            pairs = make_pairs(torch.stack(sharp)[:, :, None], same, same, scale, compress, rng)
             yield from model.lessons(pairs, _STEP_FRAMES, rng, {})
 
     optimizer = Adam(model.parameters())
     rate = prior.self_training_rate * min(1, math.sqrt(_FULL_RATE_STEPS / steps))
     schedule = Schedule(steps, rate, warm_up_steps=3)
-    losses = fit(model, model.losses, lessons(), optimizer.step, schedule, range(steps))
+    losses = fit(model, model.losses, lessons(), optimizer.step, schedule.rates(range(steps)))
     with torch.no_grad():
         for trained, original in zip(model.parameters(), prior.parameters(), strict=True):
             trained.lerp_(original, 1 - _KEPT)
-    finite = all(bool(weights.isfinite().all()) for weights in model.parameters())
-    diverged = not (finite and all(map(math.isfinite, losses)))
-    return Adapted(prior if diverged else model, losses, diverged)
+    return Adapted.checked(model, prior, losses)
 
 
 def _truth(

@@ -4,13 +4,12 @@ A flow is (N, 2, h, w): x then y, in pixels of the frames that it was measured o
 grid that covers them. It says where in the other frame each place of this frame is found.
 """
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from vsr.filters import halve, smooth
+from vsr.motion import grid
 
 SIZE_MULTIPLE = 4
 """Frames must be a multiple of this, which is also the spacing of the flow's grid."""
@@ -35,19 +34,27 @@ def estimate_flow(frames: Tensor, precise: bool = True) -> Tensor:
     for depth, level in reversed(list(enumerate(levels))[not precise :]):
         rounds = (1, 2)[depth] if depth < 2 else 3
         flow = _refine(level[clips:], level[:-clips], flow, rounds, poolings=1 if depth else 2)
-    return flow * _half_size(frames)
+    return flow * grid.half_size(frames)
+
+
+def dense_flow(frames: Tensor, others: Tensor) -> Tensor:
+    """A flow for every pixel, from frames (N, 1, H, W) of any size to `others`."""
+    height, width = frames.shape[-2:]
+    padding = 0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE
+    pairs = F.pad(torch.stack([others[:, 0], frames[:, 0]]), padding, mode="replicate")
+    return _resize(estimate_flow(pairs), pairs)[..., :height, :width]
 
 
 def reverse_flow(flow: Tensor) -> Tensor:
     """The flow from the other frame back to this one, where motion is smooth."""
-    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
-    return -_sample(flow, _identity(flow) - unit)
+    unit = flow / (grid.half_size(flow) * SIZE_MULTIPLE)
+    return -grid.sample(flow, grid.identity(flow) - unit)
 
 
 def warp(frames: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
     """Move other frames (N, C, H, W), at any multiple of the flow's resolution, onto these."""
-    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
-    return _sample(frames, _identity(frames) + _resize(unit, frames), mode)
+    unit = flow / (grid.half_size(flow) * SIZE_MULTIPLE)
+    return grid.sample(frames, grid.identity(frames) + _resize(unit, frames), mode)
 
 
 def warp_to_phases(pictures: Tensor, flow: Tensor, precise: bool = True) -> Tensor:
@@ -56,9 +63,9 @@ def warp_to_phases(pictures: Tensor, flow: Tensor, precise: bool = True) -> Tens
     height, width = pictures.shape[2:]
     padded = F.pad(pictures, (1, 1, 1, 1), mode="replicate")[:, 0]
     cells = padded.unfold(1, height + 1, 1).unfold(2, width + 1, 1).flatten(1, 2)
-    unit = flow / (_half_size(flow) * SIZE_MULTIPLE)
+    unit = flow / (grid.half_size(flow) * SIZE_MULTIPLE)
     places = _resize(unit, pictures[..., ::2, ::2])
-    places = places.add_(_identity(places)).permute(0, 2, 3, 1)
+    places = places.add_(grid.identity(places)).permute(0, 2, 3, 1)
     mode = "bicubic" if precise else "bilinear"
     return F.grid_sample(cells, places, mode, "border", align_corners=True)
 
@@ -77,10 +84,10 @@ def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings:
     gy = (padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]).mul_(0.5)
     structure = per_cell(gx * gx, gx * gy, gy * gy)
     xx, xy, yy = structure.split(1, 1)
-    half, identity = _half_size(frames), _identity(frames)
+    half, identity = grid.half_size(frames), grid.identity(frames)
     flow = _resize(flow, structure)
     for _ in range(rounds):
-        error = _sample(others, _resize(flow, frames).add_(identity)).sub_(frames)
+        error = grid.sample(others, _resize(flow, frames).add_(identity)).sub_(frames)
         ex, ey, mismatch = per_cell(gx * error, gy * error, error * error).split(1, 1)
         u, v = (flow * half).split(1, 1)
         # Cells vote for a whole flow, not for a correction, so that errors do not accumulate.
@@ -94,22 +101,3 @@ def _refine(frames: Tensor, others: Tensor, flow: Tensor, rounds: int, poolings:
 
 def _resize(flow: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(flow, like.shape[-2:], mode="bilinear")
-
-
-def _sample(x: Tensor, places: Tensor, mode: str = "bilinear") -> Tensor:
-    return F.grid_sample(x, places.permute(0, 2, 3, 1), mode, "border", align_corners=False)
-
-
-def _half_size(like: Tensor) -> Tensor:
-    return _grid_of(*like.shape[-2:], like.device)[0]
-
-
-def _identity(like: Tensor) -> Tensor:
-    return _grid_of(*like.shape[-2:], like.device)[1]
-
-
-@lru_cache(maxsize=64)
-def _grid_of(height: int, width: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in (height, width))
-    half_size = x.new_tensor([width / 2, height / 2]).view(1, 2, 1, 1)
-    return half_size, torch.stack(torch.meshgrid(x, y, indexing="xy"))[None]

@@ -1,0 +1,1 @@
+"""The pages that people look at: a run's report, and a preview."""

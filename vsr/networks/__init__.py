@@ -1,0 +1,1 @@
+"""The networks of the papers, one to a module, composed of `parts`."""
