@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -19,15 +19,12 @@ import typer
 
 from benchmarks.rig.proxy import Proxy, s3_proxy
 from benchmarks.rig.s3_server import CREDENTIALS, ServerName, s3_server
-from benchmarks.rig.titles import make_title, rows
+from benchmarks.rig.titles import copy_receipt, make_title, rows
 from flows.environment import environment
 from pipeline.datasets import refresh_summaries
-from pipeline.job import Job
-from pipeline.records import Receipt
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore, Store
 from pipeline.storage.s3 import Bucket, S3Store
-from pipeline.title import Title
 
 app = typer.Typer(help=__doc__, pretty_exceptions_enable=False)
 
@@ -132,18 +129,7 @@ def rerun(titles: int = 10_000, place: Place = "minio") -> None:
     with _stores(place) as (source, dest, proxy):
         _fill(source, titles, make_title([2], 0))
         _run(source.url(), dest.url(), _PLAIN, "--limit=1")
-        model = Receipt.model_validate_json(dest.read(next(dest.list("receipts/")).key))
-
-        def file(job: Job) -> None:
-            receipt = model.model_copy(update={"title": replace(model.title, title=job.title.name)})
-            dest.write(job.receipt_key, receipt.model_dump_json().encode())
-
-        jobs = (
-            Job(source, dest, Title(own, own.key), Settings(model="lanczos"))
-            for own in source.list()
-        )
-        with ThreadPoolExecutor(4) as threads:
-            list(threads.map(file, jobs))
+        copy_receipt(source, dest, Settings(model="lanczos"))
         started = time.monotonic()
         refresh_summaries(dest)
         print(f"Building the metrics from nothing took {time.monotonic() - started:.1f} s")

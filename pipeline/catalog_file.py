@@ -4,11 +4,12 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
+from itertools import dropwhile
 from typing import get_args
 from urllib.parse import unquote
 
@@ -33,7 +34,7 @@ def read_catalog_file(location: str, common: Settings) -> list[Item]:
     try:
         rows = list(read_rows(location, content, _SOURCE))
     except NoHeader as error:
-        rows, unheaded = list(_lines(location, content)), error
+        rows, unheaded = _lines(location, content), error
     reader, items, faults = _RowReader(location, common, rows), list[Item](), Faults()
     for row in rows:
         with faults.noted():
@@ -50,15 +51,19 @@ def read_catalog_file(location: str, common: Settings) -> list[Item]:
     return items
 
 
-def _lines(location: str, content: bytes) -> Iterator[Row]:
+def _lines(location: str, content: bytes) -> list[Row]:
     """A plain list: a source to a line, perhaps in quotes or followed by empty cells."""
+    rows = []
     for number, line in enumerate(re.split(r"\r\n?|\n", decoded(content)), 1):
         text = line.strip().rstrip(",;\t ")
         if quoted := re.fullmatch(r"""(["'])(.*)\1""", text):
             text = quoted[2].replace(quoted[1] * 2, quoted[1]).strip()
-        # A title or a comment has no suffix.
-        if re.search(r"\.\w{1,5}$", text) and not text.startswith("# "):
-            yield Row(location, number, {"source": text})
+        if text and not re.match(r"#(\s|$)", text):
+            rows.append(Row(location, number, {"source": text}))
+    # What stands above the first name with a suffix is a title.
+    return (
+        list(dropwhile(lambda row: not re.search(r"\.\w{1,5}$", row.cells["source"]), rows)) or rows
+    )
 
 
 class _RowReader:

@@ -60,6 +60,8 @@ class Job:
     """Whether the output may replace a file that upreel did not write."""
     claim_key: str | None = None
     """While this object exists, no other run works on the title."""
+    is_excerpt: bool = False
+    """If so, the source is only a stand-in, and its hash tells nothing."""
 
     def open_source(self) -> AbstractContextManager[BufferedIOBase]:
         return self.source.reading(self.title.entry)

@@ -16,8 +16,9 @@ from pipeline.choices import Choice, choices_of, validated
 from pipeline.engine import Engine, load_engine
 from pipeline.errors import BadOutput, StorageError, UsageError, naming
 from pipeline.job import Job, Plan
-from pipeline.media.excerpt import Span, cut_span
+from pipeline.media.excerpt import cut_span
 from pipeline.media.packaging import MUXERS
+from pipeline.media.reel import Span
 from pipeline.media.signature import check_replaceable
 from pipeline.progress import Progress
 from pipeline.records import Receipt
@@ -97,7 +98,11 @@ def _narrowed(job: Job, span: Span, path: Path) -> Job:
         excerpt = cut_span(reader, job.settings, span, path)
     store, entry = find_file(str(path))
     return replace(
-        job, source=store, title=replace(job.title, entry=entry), settings=excerpt.settings
+        job,
+        source=store,
+        title=replace(job.title, entry=entry),
+        settings=excerpt.settings,
+        is_excerpt=True,
     )
 
 

@@ -98,7 +98,7 @@ class FrameRow(Scores, frozen=True):
     warp_error: float | None
     sharpness_before: float
     sharpness_after: float
-    halo: float
+    halo: float | None
     combing: float | None
     damaged: bool
 

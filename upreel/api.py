@@ -38,7 +38,7 @@ def upscale(
     if (start or 0) < 0 or (duration is not None and duration <= 0):
         raise UsageError("an excerpt needs a start of 0 or more, and a duration above 0")
     from pipeline.local import upscale_file
-    from pipeline.media.excerpt import Span
+    from pipeline.media.reel import Span
 
     span = Span(start or 0, duration or math.inf) if start or duration else None
     settings, progress = settings or Settings(), progress or Progress()

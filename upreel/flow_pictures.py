@@ -12,9 +12,9 @@ import numpy as np
 
 from pipeline.engine import claim_device
 from pipeline.errors import BadSource, UsageError, naming
-from pipeline.evaluation.clips import read_pictures
 from pipeline.media.picture import to_rgb
-from pipeline.settings import Device
+from pipeline.media.reel import Span, open_reel
+from pipeline.settings import Device, Settings
 from pipeline.storage import FolderStore, find_file
 from pipeline.wording import suggestion
 from vsr.models.windowed import FlowEstimator
@@ -41,37 +41,43 @@ class Drawn:
     """The mean difference between frames in 8-bit levels, unmoved and moved along the flow."""
 
 
-def draw_flow(video: str, out: Path, method: str, numbers: range, device: Device) -> Drawn:
+def draw_flow(
+    video: str, out: Path, method: str, start_s: float, pairs: int, device: Device
+) -> Drawn:
     """One scale serves the whole clip, so the flows wait on disk until all are known."""
     if (estimate := METHODS.get(method.lower())) is None:
         raise UsageError(f"--method: none is called {method}{suggestion(method, METHODS)}")
     lengths, differences = [], []
     with TemporaryFile() as spool, naming(video):
-        for picture, flow, before, after in _pairs(video, numbers, estimate, device):
+        for picture, flow, before, after in _pairs(video, start_s, pairs, estimate, device):
             lengths.append(float(np.percentile(np.hypot(*flow), 99)))
             differences.append((float(before.mean()), float(after.mean())))
             for array in (picture, flow, before, after):
                 np.save(spool, array)
         if not lengths:
-            raise BadSource(f"has no frame after frame {numbers.start}")
+            raise BadSource(f"has no two frames from {start_s:g} s on")
         spool.seek(0)
         store, longest = FolderStore.new_in(out), max(0.25, float(np.percentile(lengths, 80)))
-        for number in numbers[: len(lengths)]:
+        for number in range(len(lengths)):
             sheet = _sheet(longest, *(np.load(spool) for _ in range(4)))
             store.write(f"{number:06d}.png", cv2.imencode(".png", sheet[..., ::-1])[1].tobytes())
     return Drawn(store.root, len(lengths), *map(fmean, zip(*differences, strict=True)))
 
 
 def _pairs(
-    video: str, numbers: range, estimate: FlowEstimator, device: Device
+    video: str, start_s: float, count: int, estimate: FlowEstimator, device: Device
 ) -> Iterator[tuple[np.ndarray, ...]]:
     (store, entry), where = find_file(video), claim_device(device)
-    pictures = islice(read_pictures(store, entry.key), numbers.start, numbers.stop + 1)
-    for (own, form), (following, _) in pairwise(pictures):
-        frame, other = (picture.luma[None].to(where) for picture in (own, following))
-        flow = estimate(frame, other)
-        before, after = ((frame - seen).abs()[0, 0] for seen in (other, warp(other, flow)))
-        yield to_rgb(own, form), *(part.cpu().numpy() for part in (flow[0], before, after))
+    with store.reading(entry) as reader, open_reel(reader, Settings(), start_s, exact=True) as reel:
+        pictures = (
+            reel.picture(frame) for _, frame in islice(reel.within(Span(start_s)), count + 1)
+        )
+        for own, following in pairwise(pictures):
+            frame, other = (picture.luma[None].to(where) for picture in (own, following))
+            flow = estimate(frame, other)
+            before, after = ((frame - seen).abs()[0, 0] for seen in (other, warp(other, flow)))
+            arrays = (part.cpu().numpy() for part in (flow[0], before, after))
+            yield to_rgb(own, reel.shape.picture), *arrays
 
 
 def _sheet(longest_px: float, *arrays: np.ndarray) -> np.ndarray:

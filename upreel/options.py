@@ -20,8 +20,10 @@ from pipeline.choices import (
     written,
 )
 from pipeline.compute import Compute
+from pipeline.errors import UsageError
 from pipeline.selection import Selection
 from pipeline.settings import Settings
+from pipeline.wording import as_seconds
 from upreel.console import reporting_errors
 
 Command = Callable[..., None]
@@ -34,6 +36,7 @@ DestArgument = Annotated[str, Argument(help="A folder or an s3:// prefix.")]
 OverwriteOption = Annotated[
     bool, Option("--overwrite", help="Replace an output file that upreel did not write.")
 ]
+StartOption = Annotated[str | None, Option(metavar="TIME", help="Begin here: 90, 1:30 or 1m30s.")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _KINDS: dict[str, type[BaseModel]] = {
@@ -155,3 +158,10 @@ def _option(key: str, defaults: dict[str, Any]) -> Any:
 
 def _flag(key: str) -> str:
     return f"--{key.replace('_', '-')}"
+
+
+def seconds(option: str, typed: str | None) -> float | None:
+    try:
+        return None if typed is None else as_seconds(typed)
+    except ValueError as error:
+        raise UsageError(f"{option}: {error}") from None

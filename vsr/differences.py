@@ -14,9 +14,11 @@ def gradient(x: Tensor) -> Tensor:
 
 
 def divergence(slopes: Tensor) -> Tensor:
-    """The negative of `gradient`'s adjoint, for slopes that are zero where its own are."""
+    """The negative of `gradient`'s adjoint."""
     across, down = slopes
     total = across + down
+    total[..., -1] -= across[..., -1]
+    total[..., -1, :] -= down[..., -1, :]
     total[..., 1:] -= across[..., :-1]
     total[..., 1:, :] -= down[..., :-1, :]
     return total

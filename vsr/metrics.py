@@ -15,7 +15,7 @@ _BATCH = 16
 _RIM = 4  # input pixels of the window's edge, where blurring and warping lack their context
 
 _NAMES = ("consistency_db", "warp_error", "sharpness_before", "sharpness_after", "halo", "combing")
-_COMB_COLUMNS, _COMB_LEVELS, _FAINT_LEVELS = 8, 4.0, 16
+_COMB_COLUMNS, _COMB_LEVELS, _HALO_LINES, _FAINT_LEVELS = 8, 4.0, 4, 20
 
 
 class FrameMeter:
@@ -26,6 +26,7 @@ class FrameMeter:
       None for the first frame after `start_shot`.
     - `sharpness_before`, `sharpness_after`: RMS gradient of the Lanczos upscale and of the output.
     - `halo`: how far the output swings back on both sides of its edges, as a share of their height.
+      Of the whole frame, and only of the first in each batch.
     - `combing`: the share of the whole input whose lines alternate, in it and in its change.
     """
 
@@ -43,6 +44,7 @@ class FrameMeter:
 
     def add(self, source: Tensor, output: Tensor) -> None:
         """Take the next frame, (1, H, W) and upscaled."""
+        self._values["halo"].append(None if self._waiting else _halo(output[0], self._scale))
         self._waiting.append((_middle(source, 1), _middle(output, self._scale)))
         self._strips.append(source[0].unfold(1, _COMB_COLUMNS, _COMB_COLUMNS).mean(2))
         if len(self._waiting) == _BATCH:
@@ -64,7 +66,6 @@ class FrameMeter:
         self._values["consistency_db"] += psnr_db(again, sources, border_px=_RIM).tolist()
         self._values["sharpness_before"] += _sharpness(enlarge(sources, self._lanczos)).tolist()
         self._values["sharpness_after"] += _sharpness(outputs).tolist()
-        self._values["halo"] += _halo(outputs[..., :: self._scale, :: self._scale]).tolist()
         self._previous, self._waiting, self._strips = self._waiting[-1:], [], self._strips[-1:]
 
     def _warp_error(self, sources: Tensor, outputs: Tensor) -> list[float | None]:
@@ -87,23 +88,20 @@ def _sharpness(frames: Tensor) -> Tensor:
     return sum(frames.diff(dim=axis).square().mean((1, 2, 3)) for axis in (2, 3)) ** 0.5
 
 
-def _halo(frames: Tensor) -> Tensor:
-    """A thin line swings back on one side only. Faint edges, and so noise, count for little."""
-    swing, height = frames.new_zeros(2, len(frames))
-    for own in (frames[:, 0], frames[:, 0].mT):
-        slopes = own.diff()
-        edges = slopes[..., 2:-2]
-        sign, strength = edges.sign(), (edges.abs() - _FAINT_LEVELS).clamp_(min=0)
-        before, after = (
-            torch.maximum(-sign * near, -sign * far).clamp_(min=0)
-            for near, far in (
-                (slopes[..., 1:-3], slopes[..., :-4]),
-                (slopes[..., 3:-1], slopes[..., 4:]),
-            )
-        )
-        swing += (strength * torch.minimum(before, after)).mean((1, 2))
-        height += (strength * edges.abs()).mean((1, 2))
-    return swing / (height + 1)
+def _halo(frame: Tensor, scale: int) -> float:
+    """Of (H, W), along some of its lines. Only steps count: a thin line or a texture is none."""
+    swing, weight = frame.new_zeros(2)
+    for lines in (frame, frame.T):
+        spans = lines[:: _HALO_LINES * scale, ::scale].clamp(0, 255).unfold(1, 10, 1)
+        steps = (spans[..., -2:] - spans[..., :2]).mean(2)
+        is_steep = steps.abs() > _FAINT_LEVELS
+        rising, heights = spans[is_steep] * steps[is_steep].sign()[:, None], steps[is_steep].abs()
+        weights = (heights - _FAINT_LEVELS) * (rising.diff().argmax(1) == 4)
+        under = rising[:, :2].mean(1) - rising[:, 2:5].amin(1)
+        over = rising[:, 5:8].amax(1) - rising[:, -2:].mean(1)
+        swing += weights @ (torch.minimum(under, over) / heights).clamp(0, 0.5)
+        weight += weights.sum()
+    return float(swing / (weight + 10 * _FAINT_LEVELS))
 
 
 def _combing(strips: Tensor) -> Tensor:

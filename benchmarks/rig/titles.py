@@ -2,15 +2,21 @@
 
 import io
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 from zlib import crc32
 
 import av
 import numpy as np
-import pyarrow.parquet as pq
 
-from pipeline.storage import Store
+from pipeline.datasets import read_rows
+from pipeline.job import Job
+from pipeline.records import Receipt
+from pipeline.settings import Settings
+from pipeline.storage import Entry, Store
+from pipeline.title import Title
 from vsr.training.drawings import drawing
 
 _SAMPLE_RATE = 48_000
@@ -54,5 +60,22 @@ def frame_hashes(store: Store, key: str) -> list[tuple[int | None, int]]:
 
 
 def rows(store: Store, dataset: str) -> list[dict[str, Any]]:
-    files = (io.BytesIO(store.read(entry.key)) for entry in store.list(f"metrics/{dataset}/"))
-    return [row for file in files for row in pq.read_table(file).to_pylist()]
+    return list(read_rows(store, dataset))
+
+
+def copy_receipt(source: Store, dest: Store, settings: Settings) -> None:
+    """Make every title look done, with copies of the one receipt that `dest` holds."""
+    model = Receipt.model_validate_json(dest.read(next(dest.list("receipts/")).key))
+    assert model.review
+    review = model.review
+
+    def file(entry: Entry) -> None:
+        job = Job(source, dest, Title(entry, entry.key), settings)
+        own = {
+            "title": replace(model.title, title=entry.key),
+            "review": review.model_copy(update={"title": entry.key}),
+        }
+        dest.write(job.receipt_key, model.model_copy(update=own).model_dump_json().encode())
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(file, source.list()))

@@ -20,9 +20,10 @@ from pipeline.engine import load_engine
 from pipeline.errors import BadOutput, BadSource
 from pipeline.job import Job
 from pipeline.media.cuts import CUT_THUMBNAIL_PX, SHORTEST_SEGMENT, CutFinder
-from pipeline.media.excerpt import Excerpt, Reel, cut_sample, open_reel
+from pipeline.media.excerpt import Excerpt, cut_sample
 from pipeline.media.geometry import Box
 from pipeline.media.probe import Probe
+from pipeline.media.reel import Reel, open_reel
 from pipeline.settings import Device, Settings
 from pipeline.trial import Trial, try_out
 

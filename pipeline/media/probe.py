@@ -5,10 +5,10 @@ from io import BufferedIOBase
 
 import av
 
-from pipeline.media.excerpt import open_reel
 from pipeline.media.framing import Framing
 from pipeline.media.packaging import candidates, choose_packaging
 from pipeline.media.picture import PictureFormat
+from pipeline.media.reel import open_reel
 from pipeline.settings import Settings
 
 

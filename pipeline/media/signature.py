@@ -11,14 +11,16 @@ from pipeline.storage import Store
 from pipeline.version import VERSION
 
 _COMMENT = "comment_encoder"
+_PROVENANCE = {"matroska": "encoder_settings", "mxf": "comment_encoding_tool"}
 
 
 def sign(output: OutputContainer, video: av.VideoStream, provenance: str = "") -> None:
     # MXF keeps no tags of a stream.
     holder, name = (output, _COMMENT) if output.format.name == "mxf" else (video, "encoder")
     holder.metadata[name] = f"upreel {VERSION}"
-    if provenance:  # under the one name that MP4 keeps beside any other tags
-        output.metadata["comment_" * (holder is output) + "encoding_tool"] = f"upreel {provenance}"
+    if provenance:
+        name = _PROVENANCE.get(output.format.name, "encoding_tool")
+        output.metadata[name] = f"upreel {provenance}"
 
 
 def check_replaceable(store: Store, key: str) -> None:

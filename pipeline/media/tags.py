@@ -11,7 +11,7 @@ _STALE = re.compile(
     r"bps|duration|number_of_|_statistics_|encoder$|alpha_mode|vendor_id|major_brand|minor_version"
     r"|compatible_brands|timecode|\w*_umid$|\w*uid$|\w*_ul$|(toolkit|product)_version|product_name"
     r"|company_name|application_platform|modification_date|comment_encoder"
-    r"|(comment_)?encoding_tool|wmfsdk|isvbr|filesize"
+    r"|(comment_)?encoding_tool|encoder_settings|wmfsdk|isvbr|filesize"
     r"|has[a-z]+$|canseektoend|(audio|video|data)size|last(keyframe)?timestamp",
     re.IGNORECASE,
 )

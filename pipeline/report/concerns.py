@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.records import FrameRow, SegmentReceipt, SegmentRow
 
 # Sound footage stays below these.
-_COMBING, _HALO, _SHARPENING, _JOLT = 0.004, 0.42, 1.75, 6.0
+_COMBING, _HALO, _SHARPENING, _JOLT = 0.012, 0.06, 2.0, 10.0
 _LEAST_SHARPNESS, _LEAST_WARP_ERROR, _LASTING_FRAMES = 4.0, 1.5, 3
 
 
@@ -45,7 +45,7 @@ def _of_pictures(frames: Sequence[FrameRow]) -> Iterator[Concern]:
 
     def concern(kind: str, values: np.ndarray, usual: float, reason: str) -> Concern:
         """Of the highest value that lasts for a few frames."""
-        at = int(np.argsort(values)[-min(_LASTING_FRAMES, len(values))])
+        at = int(np.argsort(-values, kind="stable")[:_LASTING_FRAMES][-1])
         excess = float(values[at]) / usual
         weight = excess if excess < 1 else 1 + math.log10(excess)
         return Concern(weight, kind, reason.format(values[at]), frames[at].time_s)
@@ -53,7 +53,7 @@ def _of_pictures(frames: Sequence[FrameRow]) -> Iterator[Concern]:
     before, warp = column("sharpness_before"), column("warp_error")
     gain = column("sharpness_after") / np.maximum(before, _LEAST_SHARPNESS)
     jolts = warp / max(_LEAST_WARP_ERROR, float(np.median(warp)))
-    halo = np.minimum(column("halo"), np.median(column("halo")))
+    halo = np.full(len(frames), np.median([own.halo for own in frames if own.halo is not None]))
     yield concern(
         "combing", column("combing"), _COMBING, "combing is left in {:.1%} of the picture"
     )

@@ -26,9 +26,11 @@ def findings(title: TitleRow, segment: SegmentRow, scale: int) -> list[str]:
         ]
         blur += f", mostly {direction}"
     amount = ("next to no", "a little", "clear", "heavy")[bisect((0.7, 2, 5), segment.noise)]
-    noise = f"It has {amount} noise or grain, {segment.noise:.1f} levels of 255."
+    noise = f"It has {amount} noise or grain" + f": {segment.noise:.1f} levels of 255" * (
+        segment.noise >= 0.7
+    )
     marks = ("no visible", "light", "clear", "heavy")[
         bisect((LEAST_COMPRESSION, 2.5, 4.5), segment.compression)
     ]
     fields = [_TREATMENTS[title.fields]] if title.fields in _TREATMENTS else []
-    return [f"{blur}.", noise, f"Compression has left {marks} marks.", *fields]
+    return [f"{blur}.", f"{noise}.", f"Compression has left {marks} marks.", *fields]

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from pipeline.errors import BadSource
-from pipeline.media.excerpt import open_reel
 from pipeline.media.glance import shrink
+from pipeline.media.reel import open_reel
 from pipeline.media.stills import detail
 from pipeline.settings import Settings
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -15,9 +16,10 @@ import torch
 
 from pipeline.engine import load_engine
 from pipeline.errors import OutputExists, naming
-from pipeline.media.excerpt import Excerpt, cut_sample, open_reel
+from pipeline.media.excerpt import Excerpt, cut_sample
 from pipeline.media.geometry import Box
 from pipeline.media.probe import probe
+from pipeline.media.reel import open_reel
 from pipeline.media.stills import busiest, cropped, detail, resized, shown, to_jpeg
 from pipeline.report.findings import findings
 from pipeline.report.html import MARK, data_url, page
@@ -74,7 +76,7 @@ def write_preview(source: str, output: Path, settings: Settings, device: Device)
     typed = shlex.quote(as_text(source))
     data = {
         "name": as_text(entry.key),
-        "about": f"{size}, {header.duration_s / 60:.1f} minutes. These are stills before encoding.",
+        "about": f"{size}, {timedelta(seconds=round(header.duration_s))}. These are stills before encoding.",
         "chosen": _name(settings),
         "moments": shown_moments,
         "command": f"upreel upscale {typed} excerpt.mp4 --start {start_s} --duration 5",
@@ -106,8 +108,9 @@ def _begin(
     (box, window), (_, small) = excerpts
     plain = {"model": "lanczos", "weights": None, "steps": None, "kernel": None}
     systems: dict[str, dict[str, Any]] = {"Lanczos": plain}
+    # Self-training changes little that the eye can see, and would take most of the time.
     engine = {} if settings.kind == "engine" else plain | {"model": "cascade"}
-    systems |= {preset: engine | {"preset": preset} for preset in get_args(Preset)}
+    systems |= {preset: engine | {"preset": preset, "steps": 0} for preset in get_args(Preset)}
     systems.setdefault(_name(settings), {})
     frame = shown(cropped(picture, whole.on_grid(2), form), form)
     return _Moment(

@@ -50,7 +50,7 @@ def assemble(plan: Plan, file: BufferedIOBase, key: str, threads: int) -> Receip
         output_height=manifest.encoding.picture.height,
         codec=manifest.encoding.codec,
         source_bytes=job.title.entry.size,
-        source_sha256=manifest.source_sha256,
+        source_sha256=None if job.is_excerpt else manifest.source_sha256,
         output_sha256=output_sha256,
         output_bytes=output.tell(),
         engine=plan.engine,
@@ -70,7 +70,10 @@ def _provenance(plan: Plan, manifest: Manifest) -> str:
     chosen |= {"codec": manifest.encoding.codec, "crf": manifest.encoding.crf, "metric": None}
     if isinstance(settings.blur, tuple):
         chosen["kernel"] = f"taps {digest(settings.blur)}"
-    record = {"version": version, "weights": weights, "source_sha256": manifest.source_sha256}
+    record = {"version": version, "weights": weights}
+    record |= (
+        {"part": "excerpt"} if plan.job.is_excerpt else {"source_sha256": manifest.source_sha256}
+    )
     return json.dumps(
         record | {"settings": {key: own for key, own in chosen.items() if own is not None}}
     )

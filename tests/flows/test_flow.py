@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import psutil
@@ -10,6 +12,7 @@ import pyarrow.dataset as ds
 from pipeline.storage import FolderStore
 from tests.footage import pan, read_frames, shots, write_video
 from tests.processes import upreel_command
+from vsr.roster import ROSTER
 
 
 def table(folder, name):
@@ -100,3 +103,62 @@ def test_the_demo_goes_through_the_mock_and_beats_lanczos(tmp_path):
     with upreel_command("demo", tmp_path, "--preset", "fast") as again:
         assert again.finish() == 0
     assert "1 already done" in again.out
+
+
+def test_every_kind_of_model_goes_through_a_run_by_its_row(tmp_path):
+    write_video(tmp_path / "odd.mkv", pan(2, 19, 27), codec="ffv1")
+    lines = ["source,output,model,scale,kernel,narrow,steps"]
+    for number, (name, entry) in enumerate(ROSTER.items()):
+        training = "16,1" if entry.kind == "network" else ","
+        lines.append(f"odd.mkv,{name},{name},{2 + 2 * (number % 2)},learned,{training}")
+    (tmp_path / "models.csv").write_text("\n".join(lines))
+    with upreel_command("run", tmp_path / "models.csv", tmp_path / "out") as run:
+        assert run.finish() == 0, run.err
+    widths = {
+        row["output"].split("/")[1].split(".")[0]: row["output_width"]
+        for row in table(tmp_path / "out", "titles")
+    }
+    assert widths == {name: 27 * (2 + 2 * (number % 2)) for number, name in enumerate(ROSTER)}
+    assert {row["model"] for row in table(tmp_path / "out", "segments")} == set(ROSTER)
+
+
+_INSIDE = """
+import asyncio, os, sys
+from flows.environment import keep_ray_on_loopback
+keep_ray_on_loopback()
+import prefect, ray, upreel
+from flows.ray_runtime import connected_ray
+
+plain = upreel.Settings(model="lanczos")
+
+@ray.remote
+def in_a_ray_task(source, output):
+    return upreel.upscale(source, output, plain).title.frames
+
+@prefect.task
+def in_a_prefect_task(source, dest):
+    return upreel.run(source, dest, plain)
+
+@prefect.flow
+def users_flow(source, dest):
+    return len(in_a_prefect_task(source, dest).done), ray.get(in_a_ray_task.remote(source, dest + ".mp4"))
+
+async def notebook_cell():
+    with connected_ray(None):
+        print(*users_flow(*sys.argv[1:]), ray.is_initialized())
+
+asyncio.run(notebook_cell())
+"""
+
+
+def test_the_api_works_under_an_event_loop_inside_a_users_flow_and_ray(tmp_path):
+    source = write_video(tmp_path / "a.mp4", pan(3))
+    env = os.environ | {"PREFECT_HOME": str(tmp_path), "PREFECT_SERVER_EPHEMERAL_ENABLED": "true"}
+    env |= {"PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "200"}
+    result = subprocess.run(
+        [sys.executable, "-c", _INSIDE, source, tmp_path / "out"],
+        env=env,
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout.split()[-3:] == ["1", "3", "True"], result.stderr[-3000:]

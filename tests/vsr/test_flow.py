@@ -67,7 +67,9 @@ def test_each_learned_estimator_learns_motion_from_warping_alone(name):
     def flow_of(own, other):
         if name == "space-time":
             return network(torch.stack([own, other], 1))[:, :2]
-        return network(own, other)[1] if name == "ofrnet" else network(own, other)
+        return (
+            F.avg_pool2d(network(own, other)[2], 2) / 2 if name == "ofrnet" else network(own, other)
+        )
 
     def moved(count):
         shifts = torch.rand(count, 2, 1, 1) * 2 - 1
@@ -78,7 +80,7 @@ def test_each_learned_estimator_learns_motion_from_warping_alone(name):
         own, others, _ = moved(4)
         return {"warp": (warp(others, flow_of(own, others)) - own).abs().mean()}
 
-    steps = range(400)
+    steps = range(300 if name in ("spynet", "flownets", "pooled") else 900)
     fit(
         network,
         losses,

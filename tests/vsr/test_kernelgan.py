@@ -14,9 +14,7 @@ def test_kernelgan_finds_the_direction_of_a_blur():
         [torch.from_numpy(drawing(512, np.random.default_rng(n))) for n in range(4)]
     )
     small, degradation = degraded(sharp.float(), Estimate((0.8, 0.7, 0.8), (0, 1, 0, 0), 0, 0))
-    major, minor, angle = kernel_axes(
-        kernelgan(list(small[:, 0]), 2, np.random.default_rng(0), 700)
-    )
+    major, minor, angle = kernel_axes(kernelgan(list(small[:, 0]), 2, np.random.default_rng(0)))
     assert angle == pytest.approx(kernel_axes(degradation.kernel[0])[2], abs=20)
     assert major > 1.2 * minor
 

@@ -49,12 +49,11 @@ def neighbours_matter_by(model, small, degradation):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_learns_and_then_uses_its_neighbours(name, device, monkeypatch, tmp_path):
-    monkeypatch.setattr(network_task, "_CLIPS_AT_ONCE", 4)
-    monkeypatch.setattr(network_task, "_CROP_PX", 16 if name != "memc-net" else 32)
+    monkeypatch.setattr(network_task, "_CLIPS_AT_ONCE", 2)
     small, degradation = degraded(pan(5, 96, 96).to(device), BLURRED)
     start = build_network(NetworkShape(name, 2, 16)).to(device)
     shot = small.expand(-1, start.planes, -1, -1)
-    adapted = self_learn(start, [shot], degradation, Method(6), compress, np.random.default_rng(0))
+    adapted = self_learn(start, [shot], degradation, Method(5), compress, np.random.default_rng(0))
     assert not adapted.diverged
     untrained, trained = (middle_frame(own, small, degradation) for own in (start, adapted.model))
     assert not torch.equal(untrained, trained)
@@ -80,6 +79,21 @@ def test_a_classical_method_beats_lanczos_with_its_neighbours(name):
 def test_networks_have_their_published_sizes(name, millions):
     count = sum(weights.numel() for weights in build_network(NetworkShape(name, 4)).parameters())
     assert count == pytest.approx(millions * 1e6, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["vespcn", "sttn", "drvsr"])
+def test_a_network_that_diverges_falls_back(name):
+    small, degradation = degraded(pan(5, 96, 96), BLURRED)
+    start, rng = build_network(NetworkShape(name, 2, 16)), np.random.default_rng(0)
+    adapted = self_learn(
+        start,
+        [small.expand(-1, start.planes, -1, -1) * torch.nan],
+        degradation,
+        Method(3),
+        compress,
+        rng,
+    )
+    assert (adapted.diverged, adapted.model) == (True, start)
 
 
 def test_the_rate_holds_while_the_error_falls_and_ends_below_1e_8():

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from pipeline.choices import Choices
 from pipeline.compute import Compute
 from upreel.console import err, out, show_evaluation, show_table
-from upreel.options import VideoArgument, command
+from upreel.options import StartOption, VideoArgument, command, seconds
 
 _TUNING = ["scale", "steps", "kernel", "weights", "narrow", "temporal_augmentation", "seed"]
 
@@ -113,14 +113,16 @@ def flow(
     method: Annotated[
         str, Option(help="lucas-kanade, tv-l1, clg-tv, ce-liu, papenberg or sparse.")
     ] = "lucas-kanade",
-    first: Annotated[int, Option(min=0, help="The first frame to take.")] = 0,
+    start: StartOption = None,
     frames: Annotated[int, Option(min=1, max=1000, help="How many pairs to draw.")] = 25,
 ) -> None:
     """Draw a video's optical flow, and the frame difference before and after following it."""
     from upreel.flow_pictures import draw_flow
 
     with err.status("estimating flow"):
-        drawn = draw_flow(video, folder, method, range(first, first + frames), compute.device)
+        drawn = draw_flow(
+            video, folder, method, seconds("--start", start) or 0, frames, compute.device
+        )
     out.print(f"Wrote {drawn.pictures:,} pictures to {drawn.folder}")
     out.print(
         f"Mean frame difference: {drawn.before:.2f} levels, and {drawn.after:.2f} along the flow"

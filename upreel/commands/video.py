@@ -11,10 +11,16 @@ from pipeline.errors import UsageError
 from pipeline.records import Receipt
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore
-from pipeline.wording import as_seconds
 from upreel import api
 from upreel.console import ProgressBar, err, out, printable, show_title
-from upreel.options import ONE_MACHINE, OverwriteOption, VideoArgument, command
+from upreel.options import (
+    ONE_MACHINE,
+    OverwriteOption,
+    StartOption,
+    VideoArgument,
+    command,
+    seconds,
+)
 
 
 @command(ONE_MACHINE)
@@ -25,9 +31,7 @@ def upscale(
     output: Annotated[
         str, Argument(metavar="OUT", help="A .mp4, .mov, .mkv or .mxf file to write.")
     ],
-    start: Annotated[
-        str | None, Option(metavar="TIME", help="Only an excerpt, from here: 90 or 1:30.")
-    ] = None,
+    start: StartOption = None,
     duration: Annotated[
         str | None, Option(metavar="TIME", help="Only an excerpt, so long.")
     ] = None,
@@ -46,8 +50,8 @@ def upscale(
             source,
             output,
             settings,
-            start=_seconds("--start", start),
-            duration=_seconds("--duration", duration),
+            start=seconds("--start", start),
+            duration=seconds("--duration", duration),
             device=compute.device,
             overwrite=overwrite,
             progress=bar,
@@ -74,13 +78,6 @@ def preview(
             video, page or f"{Path(video).stem}.preview.html", settings, device=compute.device
         )
     out.print(f"Wrote {printable(str(page))}")
-
-
-def _seconds(option: str, typed: str | None) -> float | None:
-    try:
-        return None if typed is None else as_seconds(typed)
-    except ValueError as error:
-        raise UsageError(f"{option}: {error}") from None
 
 
 def _check_replaceable(receipt: Path) -> None:

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from vsr.classical.base import Evidence, FrameByFrame
 from vsr.classical.imaging import Imaging
+from vsr.motion import grid
 from vsr.motion.align import warp
 from vsr.motion.lucas_kanade import dense_flow
 
@@ -17,7 +18,9 @@ class ZhaoSawhney(FrameByFrame):
         camera, flows = evidence.camera, dense_flow(evidence.others, evidence.own)
         round_trip = flows + warp(dense_flow(evidence.own, evidence.others), flows)
         is_consistent = round_trip.square().sum(1, keepdim=True) < _TOLERANCE_PX**2
-        usable = torch.cat([torch.ones_like(flows[:1, :1]), is_consistent])
+        places = grid.identity(flows) + flows / grid.half_size(flows)
+        is_seen = places.abs().amax(1, keepdim=True) < 1
+        usable = torch.cat([torch.ones_like(flows[:1, :1]), is_consistent & is_seen])
         imaging = Imaging(camera, flows - round_trip / 2)
 
         def projected(errors: Tensor) -> Tensor:

@@ -19,10 +19,10 @@ from vsr.models.windowed import folded
 from vsr.seeding import seeded
 from vsr.training.adam import Adam
 
-ITERATIONS = 2000
+ITERATIONS = 1000
 _SIDE, _WIDTH, _CROP_PX, _PATCH_PX = 13, 64, 64, 26
 _RATE, _CROPS, _BICUBIC_STEPS = 2e-4, 4, 300
-_NOISE = 4 / 255  # with less, the discriminator wins by the grain, and the kernel drifts
+_NOISE = 6 / 255  # with less, the discriminator wins by the grain, and the kernel drifts
 _MOST_FRAMES, _MOST_SIDE_PX = 12, 1024
 _KEPT_TAPS = 40
 

@@ -13,6 +13,7 @@ ADAPTIVE_TAPS = list(product(range(-1, 3), repeat=2))
 
 def warp(frames: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
     """Fetch each pixel from where `flow` points in `frames`. Their edges repeat."""
+    flow = flow.nan_to_num()  # a diverged training's would crash PyTorch's backward pass
     return grid.sample(frames.float(), grid.identity(flow) + flow / grid.half_size(flow), mode)
 
 
@@ -64,7 +65,7 @@ def trilinear_warp(clips: Tensor, flow: Tensor) -> Tensor:
     places = grid.identity(flow) + flow[:, :2] / grid.half_size(flow)
     places = torch.cat([places, flow[:, 2:] / (clips.shape[1] / 2)], 1).permute(0, 2, 3, 1)
     volume = clips.transpose(1, 2)
-    return F.grid_sample(volume, places[:, None], "bilinear", "border", False)[:, :, 0]
+    return F.grid_sample(volume, places[:, None].nan_to_num(), "bilinear", "border", False)[:, :, 0]
 
 
 def _pixels(like: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from vsr.networks.base import Network
 from vsr.training.distillation import taught
 from vsr.training.pairs import make_pairs, sharp_side
 
+# With crops of 32 or less, FlowNetS halves one pixel, for which oneDNN's gradients are garbage.
 _CROP_PX, _CLIPS_AT_ONCE = 40, 32
 _EPOCHS = 3  # making a clip and its guide costs about as much as learning from it
 

@@ -5,7 +5,7 @@ function moment(own) {
   return make("section", { className: "moment" },
     make("h2", {}, `${own.why}, at ${clock(own.time_s, 1)}`),
     slider(own.pair, `Lanczos on the left, ${data.chosen} on the right, pixel for pixel${own.is_whole ? "" : ", of a part of the frame"}`),
-    make("h3", {}, "Side by side"),
+    make("h3", {}, "The presets side by side, without their self-training"),
     make("div", { className: "grid" }, own.details.map(captioned)),
     make("div", { className: "grid" },
       finding,
