@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +44,8 @@ def _rows() -> dict[str, str]:
         "models": "models",
         "second: upscale": "upscale second.mp4 a.mp4",
         "second: Python upscale": "upreel.upscale('second.mp4', 'a.mp4')",
-        "second: Python upscale_frames": "import av; frames = av.open('second.mp4').decode(video=0); "
+        "second: Python upscale_frames": "import av; "
+        "frames = av.open('second.mp4').decode(video=0); "
         "upreel.upscale_frames([own.to_ndarray(format='rgb24') for own in frames])",
         "second: preview": "preview second.mp4",
         "second: flow": "flow second.mp4",
@@ -57,7 +59,7 @@ def _rows() -> dict[str, str]:
         "demo": "demo",
         "long: preview": "preview long.mp4",
         "long: plan": "plan long.mp4 three",
-        "long: upscale, one second from the middle": "upscale long.mp4 b.mp4 --start 30:00 --duration 1",
+        "long: upscale of an excerpt": "upscale long.mp4 b.mp4 --start 30:00 --duration 1",
         "long: flow, from the middle": "flow long.mp4 --start 30:00 --frames 5",
         "catalog: plan of a folder": "plan many four",
         "catalog: plan of a CSV": "plan many.csv four",
@@ -91,10 +93,10 @@ def _write_long(video: Path, path: Path, minutes: int) -> None:
                 packet = av.Packet(content)
                 packet.pts, packet.dts = pts + copy * length, dts + copy * length
                 packet.time_base, packet.stream, packet.is_keyframe = (
-                    own.time_base,
+                    own.time_base or Fraction(1),
                     stream,
                     is_keyframe,
-                )  # type: ignore[assignment]
+                )
                 output.mux(packet)
 
 

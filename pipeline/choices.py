@@ -22,6 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 
 KEYS = [key for kind in (Settings, Compute, Selection) for key in kind.model_fields]
 _PREFIX = "UPREEL_"
+_BETWEEN_METRICS = r"\s*[,;]\s*(?=\w+\s*(?:[,;=]|$))"
 _WORDS = {"preset", "codec", "container", "fields", "device"}
 _NUMBERS = {"scale", "height", "steps", "narrow", "crf", "seed", "workers", "limit"}
 _DECIMALS = {"max_device_hours", "stall_seconds", "settle_seconds"}
@@ -40,9 +41,10 @@ Choices = Mapping[str, Choice]
 def written(key: str, value: Any, origin: str, file: str = "") -> Choice:
     """A value in any usual spelling. Paths in it are relative to the `file` that holds it."""
     if key in ("metric", "redo") and isinstance(value, str):
-        value = re.split(r"\s*[,;]\s*", value.strip()) if key == "metric" else [value]
+        value = [value]
     if key == "metric" and isinstance(value, list):
-        parts = (str(own).partition("=") for own in value)
+        named = (one for own in value for one in re.split(_BETWEEN_METRICS, str(own).strip()))
+        parts = (own.partition("=") for own in named)
         value = [name + sign + (path and beside(file, path.strip())) for name, sign, path in parts]
     if key in ("aspect", "size", "crop"):
         value = str(value)

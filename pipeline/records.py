@@ -1,4 +1,4 @@
-"""Receipts, and the rows of the metrics that they hold. `docs/outputs.md` explains each field."""
+"""Receipts, and the rows of the metrics that they hold. `docs/metrics.md` explains each field."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -50,14 +50,14 @@ def draw_flow(
     lengths, differences = [], []
     with TemporaryFile() as spool, naming(video):
         for picture, flow, before, after in _pairs(video, start_s, pairs, estimate, device):
-            lengths.append(float(np.percentile(np.hypot(*flow), 99)))
+            lengths.append(float(np.percentile(np.hypot(*flow), 90)))
             differences.append((float(before.mean()), float(after.mean())))
             for array in (picture, flow, before, after):
                 np.save(spool, array)
         if not lengths:
             raise BadSource(f"has no two frames from {start_s:g} s on")
         spool.seek(0)
-        store, longest = FolderStore.new_in(out), max(0.25, float(np.percentile(lengths, 80)))
+        store, longest = FolderStore.new_in(out), max(0.25, float(np.median(lengths)))
         for number in range(len(lengths)):
             sheet = _sheet(longest, *(np.load(spool) for _ in range(4)))
             store.write(f"{number:06d}.png", cv2.imencode(".png", sheet[..., ::-1])[1].tobytes())

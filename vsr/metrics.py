@@ -1,7 +1,5 @@
 """Measures of an upscale that need no ground truth. All are of luma, in 8-bit levels."""
 
-from functools import reduce
-
 import torch
 from torch import Tensor
 
@@ -36,19 +34,27 @@ class FrameMeter:
         self._values: dict[str, list[float | None]] = {name: [] for name in _NAMES}
         self._waiting: list[tuple[Tensor, Tensor]] = []
         self._previous: list[tuple[Tensor, Tensor]] = []
-        self._strips: list[Tensor] = []
+        self._strips: Tensor | None = None
 
     def start_shot(self) -> None:
         self._flush()
-        self._previous, self._strips = [], []
+        self._previous, self._strips = [], None
 
     def add(self, source: Tensor, output: Tensor) -> None:
         """Take the next frame, (1, H, W) and upscaled."""
         self._values["halo"].append(None if self._waiting else _halo(output[0], self._scale))
         self._waiting.append((_middle(source, 1), _middle(output, self._scale)))
-        self._strips.append(source[0].unfold(1, _COMB_COLUMNS, _COMB_COLUMNS).mean(2))
+        earlier, self._strips = (
+            self._strips,
+            source[0].unfold(1, _COMB_COLUMNS, _COMB_COLUMNS).mean(2),
+        )
+        self._values["combing"].append(None if earlier is None else _combing(self._strips, earlier))
         if len(self._waiting) == _BATCH:
             self._flush()
+
+    @property
+    def latest_combing(self) -> float:
+        return self._values["combing"][-1] or 0
 
     def results(self) -> dict[str, list[float | None]]:
         self._flush()
@@ -60,13 +66,12 @@ class FrameMeter:
         sources, outputs = map(torch.stack, zip(*self._previous, *self._waiting, strict=True))
         unknown: list[float | None] = [] if self._previous else [None]
         self._values["warp_error"] += unknown + self._warp_error(sources, outputs)
-        self._values["combing"] += unknown + _combing(torch.stack(self._strips)).tolist()
         sources, outputs = sources[len(self._previous) :], outputs[len(self._previous) :]
         again = downscale_whole(outputs.transpose(0, 1), self._kernel, self._scale).transpose(0, 1)
         self._values["consistency_db"] += psnr_db(again, sources, border_px=_RIM).tolist()
         self._values["sharpness_before"] += _sharpness(enlarge(sources, self._lanczos)).tolist()
         self._values["sharpness_after"] += _sharpness(outputs).tolist()
-        self._previous, self._waiting, self._strips = self._waiting[-1:], [], self._strips[-1:]
+        self._previous, self._waiting = self._waiting[-1:], []
 
     def _warp_error(self, sources: Tensor, outputs: Tensor) -> list[float | None]:
         if len(sources) < 2:
@@ -104,10 +109,9 @@ def _halo(frame: Tensor, scale: int) -> float:
     return float(swing / (weight + 10 * _FAINT_LEVELS))
 
 
-def _combing(strips: Tensor) -> Tensor:
-    """From frame 1 on. Blinds and ruled paper alternate too, but stand still."""
-    steps = torch.stack([strips[1:], strips.diff(dim=0)]).diff(dim=2)
-    steps[:, :, ::2] *= -1
-    runs = [steps[:, :, first : first - 4] for first in range(4)]
-    teeth = torch.maximum(reduce(torch.minimum, runs), -reduce(torch.maximum, runs))
-    return (teeth.amin(0) > _COMB_LEVELS).float().mean((1, 2))
+def _combing(strips: Tensor, earlier: Tensor) -> float:
+    """Blinds and ruled paper alternate too, but stand still."""
+    steps = torch.stack([strips, strips - earlier]).diff(dim=1)
+    steps[:, ::2] *= -1
+    low, high = steps.unfold(1, 4, 1).permute(3, 0, 1, 2).aminmax(dim=0)
+    return float((torch.maximum(low, -high).amin(0) > _COMB_LEVELS).float().mean())

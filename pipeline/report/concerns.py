@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.records import FrameRow, SegmentReceipt, SegmentRow
 
 # Sound footage stays below these.
-_COMBING, _HALO, _SHARPENING, _JOLT = 0.012, 0.06, 2.0, 10.0
+COMBING, _HALO, _SHARPENING, _JOLT = 0.012, 0.06, 2.0, 10.0
 _LEAST_SHARPNESS, _LEAST_WARP_ERROR, _LASTING_FRAMES = 4.0, 1.5, 3
 
 
@@ -54,9 +54,7 @@ def _of_pictures(frames: Sequence[FrameRow]) -> Iterator[Concern]:
     gain = column("sharpness_after") / np.maximum(before, _LEAST_SHARPNESS)
     jolts = warp / max(_LEAST_WARP_ERROR, float(np.median(warp)))
     halo = np.full(len(frames), np.median([own.halo for own in frames if own.halo is not None]))
-    yield concern(
-        "combing", column("combing"), _COMBING, "combing is left in {:.1%} of the picture"
-    )
+    yield concern("combing", column("combing"), COMBING, "combing is left in {:.1%} of the picture")
     yield concern("halo", halo, _HALO, "oversharpened: edges have halos of {:.0%} of their height")
     yield concern(
         "gain", gain, _SHARPENING, "oversharpened, perhaps: {:.1f} times as steep as by Lanczos"

@@ -73,10 +73,11 @@ def write_preview(source: str, output: Path, settings: Settings, device: Device)
             torch.set_num_threads(cores)
     (height, width), start_s = header.framing.frame, round(moments[0].window.start_s, 1)
     size = f"{header.picture.width}×{header.picture.height} → {width}×{height}"
+    length = timedelta(seconds=round(header.duration_s))
     typed = shlex.quote(as_text(source))
     data = {
         "name": as_text(entry.key),
-        "about": f"{size}, {timedelta(seconds=round(header.duration_s))}. These are stills before encoding.",
+        "about": f"{size}, {length}. These are stills before encoding.",
         "chosen": _name(settings),
         "moments": shown_moments,
         "command": f"upreel upscale {typed} excerpt.mp4 --start {start_s} --duration 5",

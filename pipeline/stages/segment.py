@@ -22,6 +22,7 @@ from pipeline.media.picture import to_colours, to_frame
 from pipeline.media.pictures import PictureMaker, frames_needed
 from pipeline.media.seeking import read_frames
 from pipeline.records import SEGMENT_STAGES, FrameRow, SegmentReceipt, SegmentRow, Still
+from pipeline.report.concerns import COMBING
 from pipeline.stages.scan import load_manifest
 from pipeline.stages.snapshot import snapshot
 from pipeline.stages.study import study
@@ -59,6 +60,7 @@ class _SegmentWork:
         self._model, self._degradation = self._study.model, self._study.degradation
         damaged = list(filter(self._manifest.is_damaged, self._pictures))
         self._pictured = damaged[0] if damaged else self._pictures[len(self._pictures) // 2]
+        self._combing_to_picture = COMBING
         self._scores: dict[int, dict[str, float | None]] = {}
 
     def _read(self, pictures: Sequence[int]) -> Iterator[Picture]:
@@ -88,6 +90,8 @@ class _SegmentWork:
                         meter.start_shot()
                     meter.add(source.luma[:, *active], upscaled[:1])
                 whole = router.assemble(source, upscaled)
+                if meter.latest_combing > self._combing_to_picture:
+                    self._pictured, self._combing_to_picture = number, 2 * meter.latest_combing
                 if number == self._pictured:
                     with watch.stage("metrics"):
                         form, scale = manifest.picture, self._model.scale

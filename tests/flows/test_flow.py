@@ -141,7 +141,8 @@ def in_a_prefect_task(source, dest):
 
 @prefect.flow
 def users_flow(source, dest):
-    return len(in_a_prefect_task(source, dest).done), ray.get(in_a_ray_task.remote(source, dest + ".mp4"))
+    frames = ray.get(in_a_ray_task.remote(source, dest + ".mp4"))
+    return len(in_a_prefect_task(source, dest).done), frames
 
 async def notebook_cell():
     with connected_ray(None):

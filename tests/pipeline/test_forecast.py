@@ -23,8 +23,12 @@ def test_a_plan_tells_what_a_run_would_do_and_writes_nothing(tmp_path):
     forecast = upreel.plan(source, dest.root, PLAIN)
     assert list(dest.list()) == before
     assert {own.title: own.action for own in forecast.titles} == {
-        "done.mp4": "skip", "empty.mov": "refuse", "new.mp4": "upscale", "taken.mp4": "refuse", "text.avi": "refuse",
-    }  # fmt: skip
+        "done.mp4": "skip",
+        "empty.mov": "refuse",
+        "new.mp4": "upscale",
+        "taken.mp4": "refuse",
+        "text.avi": "refuse",
+    }
     (receipt,) = finish(source / "new.mp4", dest)
     assert forecast.output_bytes == pytest.approx(receipt.title.output_bytes, rel=0.3)
     limited = upreel.plan(source, tmp_path / "other", PLAIN, selection=Selection(limit=1))

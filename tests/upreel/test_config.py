@@ -10,7 +10,8 @@ def settings_of(upreel, tmp_path, options="", **env):
 
 
 def test_an_option_wins_over_the_environment_and_that_over_the_file(upreel, tmp_path):
-    text = '[Settings]\r\nModel = "Lanczos"\r\nscale = 4\r\ncrf = "20"\r\nseed = 1\r\n[compute]\r\nray-address = "x"'
+    text = '[Settings]\r\nModel = "Lanczos"\r\nscale = 4\r\ncrf = "20"\r\nseed = 1'
+    text += '\r\n[compute]\r\nray-address = "x"'
     (tmp_path / "c.toml").write_text(text, encoding="utf-8-sig")
     own = settings_of(
         upreel,

@@ -18,11 +18,12 @@ def colour_wheel(flow: np.ndarray, longest_px: float) -> np.ndarray:
 
 
 def vectors(flow: np.ndarray, picture: np.ndarray, spacing_px: int, gain: float) -> np.ndarray:
-    """Arrows, `gain` times as long as the motion, over the dimmed picture."""
+    """Arrows over the dimmed picture: `gain` times the motion, up to three spacings long."""
     canvas = np.ascontiguousarray(picture // 2)
     rows, columns = (range(spacing_px // 2, side, spacing_px) for side in flow.shape[1:])
     for place in (np.array([x, y]) for y in rows for x in columns):
-        ends = place, place + gain * flow[:, place[1], place[0]]
+        arrow = gain * flow[:, place[1], place[0]]
+        ends = place, place + arrow / max(1, np.hypot(*arrow) / (3 * spacing_px))
         tail, head = ((end * 2**_SUBPIXEL_BITS).astype(int).tolist() for end in ends)
         cv2.arrowedLine(canvas, tail, head, (255, 230, 0), 1, cv2.LINE_AA, _SUBPIXEL_BITS, 0.3)
     return canvas

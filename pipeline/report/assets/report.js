@@ -50,7 +50,7 @@ function curve(losses) {
   losses.forEach((loss, at) =>
     pen.lineTo((600 * at) / (losses.length - 1), 182 - (172 * (loss - low)) / (high - low || 1)));
   pen.stroke();
-  return [canvas, faint(`Loss, from ${losses[0]} to ${losses.at(-1)}`)];
+  return [canvas, faint(`Loss by step, between ${low} and ${high}`)];
 }
 
 function describe(listed) {
