@@ -120,8 +120,8 @@ class _RowReader:
             return "", None
         origin, name = row.cell(cell[0]), cell[1].replace("\\", "/").removeprefix("./")
         parts = [part.strip() for part in name.split("/")]
-        if re.match(r"~/|\w:/", name) or not all(
-            own.strip(".") and own.isprintable() for own in parts
+        if re.search(r"^~/|^\w:/|[\x00-\x1f\x7f]", name) or not all(
+            own.strip(".") for own in parts
         ):
             raise UsageError(f"{origin}: {name} is no file's name within the destination")
         if any(len(part.encode()) > 250 for part in parts):

@@ -3,6 +3,8 @@
 import os
 import re
 import tomllib
+import unicodedata
+from contextlib import suppress
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,7 +18,7 @@ from pipeline.errors import UsageError
 from pipeline.selection import Selection
 from pipeline.settings import Settings, ruled_out
 from pipeline.storage import beside
-from pipeline.wording import as_key, decoded, suggestion
+from pipeline.wording import as_key, as_number, decoded, suggestion
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -53,16 +55,17 @@ def written(key: str, value: Any, origin: str, file: str = "") -> Choice:
 
 def _tidied(key: str, text: str, file: str) -> Any:
     if key in _WORDS:
-        return text.lower().removeprefix(".")
+        return unicodedata.normalize("NFKC", text).lower().removeprefix(".")
     if key in _NUMBERS:
         # With three digits after it, a separator parts thousands: 1,080 is no decimal.
         digits = (
-            re.sub(r"(?<=[1-9\d])[.,'\s](?=\d{3}(?!\d))", "", text)
+            re.sub(r"(?<=\d)[.,'\s](?=\d{3}(?!\d))", "", text)
             if key in ("height", "steps")
             else text
         )
-        whole = re.fullmatch(r"[x×+]?\s*(\d+)(?:[.,]0*)?\s*[x×p]?", digits, re.IGNORECASE)
-        return int(whole[1]) if whole else text
+        with suppress(ValueError):
+            number = as_number(digits.strip("xX×pP "))
+            return int(number) if number.is_integer() else text
     if key in _DECIMALS:
         return text.replace(",", ".")
     is_file = key == "weights" or (key == "kernel" and re.search(r"[./\\]", text))
@@ -73,7 +76,7 @@ def from_config(location: str) -> Choices:
     """Keys may stand under any tables, such as `[settings]`."""
     _, content = read_file(location)
     try:
-        document = tomllib.loads(re.sub(r"\r\n?", "\n", decoded(content)))
+        document = tomllib.loads(re.sub(r"\r\n?", "\n", decoded(content)).replace("\xa0", " "))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{location}: is not TOML: {error}") from error
     choices: dict[str, Choice] = {}

@@ -67,7 +67,7 @@ def _from_text(content: bytes) -> np.ndarray:
         try:
             row = [as_number(cell) for cell in re.split(separators, line.partition("#")[0]) if cell]
         except ValueError as error:
-            if rows:
+            if rows or sum(letter.isdigit() for letter in line) > sum(map(str.isalpha, line)):
                 raise ValueError(f"line {number}: {error}") from None
             continue
         if row and rows and len(row) != len(rows[0]):

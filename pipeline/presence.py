@@ -70,7 +70,7 @@ class Presence:
         self._ended.set()
         self._thread.join()
         with suppress(StorageError):
-            if self._summary and self._summary.left:
+            if self._summary and self._summary.left and (self._summary.stopped_by or exception[0]):
                 self._beat(self._summary.stopped_by or "it was interrupted")
             else:
                 self._dest.delete([*self._released, self.key])

@@ -1,6 +1,7 @@
 """Reading names and numbers as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from difflib import get_close_matches
 
@@ -20,7 +21,7 @@ def as_key(name: str) -> str:
 def as_number(text: str) -> float:
     """With a decimal point or a decimal comma."""
     try:
-        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(unicodedata.normalize("NFKC", text).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         raise ValueError(f"'{text}' is not a number") from None
 

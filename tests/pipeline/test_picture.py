@@ -11,7 +11,7 @@ import torch
 import upreel
 from pipeline.media.header import read_header
 from pipeline.media.picture import plane_views
-from pipeline.stages import study
+from pipeline import adaptation
 from tests.footage import pan, read_frames, read_luma, write_planes, write_video
 from tests.titles import upscale
 
@@ -192,9 +192,9 @@ def test_bars_and_lines_of_data_stay_clean_and_are_not_studied(tmp_path, monkeyp
     luma[:, 41:440, 9:150] = pan(3, 399, 141).clamp(min=90)
     pulses = torch.rand(3, 2, 40, generator=torch.Generator().manual_seed(0)) > 0.5
     luma[:, 1:3] = 16 + 110 * pulses.repeat_interleave(4, 2)
-    studied, self_train = [], study.self_train
+    studied, self_train = [], adaptation.self_train
     monkeypatch.setattr(
-        study, "self_train", lambda *given: studied.extend(given[1]) or self_train(*given)
+        adaptation, "self_train", lambda *given: studied.extend(given[1]) or self_train(*given)
     )
     source = write_planes(tmp_path / "a.mkv", grey_chroma(luma))
     output, _ = upscale(source, model="cascade", preset="fast", steps=1, codec="ffv1")

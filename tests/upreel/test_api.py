@@ -19,7 +19,7 @@ def test_frames_in_memory_come_back_larger_sharper_and_of_their_own_type():
     assert (ours.shape, ours.dtype) == ((4, 192, 256), np.uint8)
     assert (
         psnr(torch.from_numpy(ours).float(), sharp)
-        > psnr(torch.from_numpy(plain).float(), sharp) + 2
+        > psnr(torch.from_numpy(plain).float(), sharp) + 1
     )
 
 

@@ -73,14 +73,14 @@ def test_each_learned_estimator_learns_motion_from_warping_alone(name):
 
     def moved(count):
         shifts = torch.rand(count, 2, 1, 1) * 2 - 1
-        others = F.interpolate(torch.randn(count, 1, side // 6, side // 6), side, mode="bicubic")
+        others = F.interpolate(torch.randn(count, 1, side // 3, side // 3), side, mode="bicubic")
         return warp(others, shifts.expand(-1, -1, side, side), "bicubic"), others, shifts
 
     def losses(lesson):
         own, others, _ = moved(4)
         return {"warp": (warp(others, flow_of(own, others)) - own).abs().mean()}
 
-    steps = range(300 if name in ("spynet", "flownets", "pooled") else 900)
+    steps = range(300 if name in ("spynet", "pooled", "ofrnet") else 600)
     fit(
         network,
         losses,

@@ -22,9 +22,9 @@ from vsr.training.adam import Adam
 ITERATIONS = 1000
 _SIDE, _WIDTH, _CROP_PX, _PATCH_PX = 13, 64, 64, 26
 _RATE, _CROPS, _BICUBIC_STEPS = 2e-4, 4, 300
-_NOISE = 6 / 255  # with less, the discriminator wins by the grain, and the kernel drifts
+_NOISE = 5 / 255  # with less, the discriminator wins by the grain, and the kernel drifts
 _MOST_FRAMES, _MOST_SIDE_PX = 12, 1024
-_KEPT_TAPS = 40
+_KEPT_TAPS = 56  # the published 40 cannot hold a σ of 2
 
 
 class Generator(nn.Module):
