@@ -1,7 +1,7 @@
 """A Prefect deployment that runs the flow on a schedule."""
 
 import re
-from typing import Any
+from dataclasses import replace
 
 import prefect
 from prefect import get_client
@@ -11,28 +11,18 @@ from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
+from pydantic import TypeAdapter
 
 from flows.catalog_flow import upscale_catalog
 from flows.prefect_server import check_configured
-from pipeline.compute import Compute
 from pipeline.digest import digest
 from pipeline.errors import UsageError
-from pipeline.selection import Selection
-from pipeline.settings import Settings
+from pipeline.order import Order
 from pipeline.storage import open_store
 
 
 def make_deployment(
-    source: str,
-    dest: str,
-    settings: Settings,
-    compute: Compute,
-    selection: Selection,
-    overwrite: bool,
-    *,
-    name: str | None,
-    cron: str,
-    timezone: str,
+    order: Order, *, name: str | None, cron: str, timezone: str
 ) -> RunnerDeployment:
     if not get_current_settings().api.url:
         raise UsageError("a schedule needs a Prefect server: set PREFECT_API_URL")
@@ -40,10 +30,10 @@ def make_deployment(
         raise UsageError(f"--name: Prefect takes no {mark[0]} in a name")
     check_configured()
     # A run starts in a folder of Prefect's choosing, so paths are made whole.
-    source, dest = (open_store(place).url().removesuffix("/") for place in (source, dest))
-    models = {"settings": settings, "compute": compute, "selection": selection}
-    parameters: dict[str, Any] = {"source": source, "dest": dest, "overwrite": overwrite}
-    parameters |= {key: model.model_dump(mode="json") for key, model in models.items()}
+    source, dest = (open_store(own).url().removesuffix("/") for own in (order.source, order.dest))
+    parameters = TypeAdapter(Order).dump_python(
+        replace(order, source=source, dest=dest), mode="json"
+    )
     try:
         return RunnerDeployment.from_flow(
             upscale_catalog,

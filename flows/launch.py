@@ -6,28 +6,17 @@ from contextlib import ExitStack, suppress
 from flows.environment import keep_ray_on_loopback
 from flows.prefect_server import local_prefect
 from pipeline.backlog import open_backlog
-from pipeline.compute import Compute
 from pipeline.errors import UpreelError, UsageError
+from pipeline.order import Order
 from pipeline.progress import Progress
-from pipeline.selection import Selection
-from pipeline.settings import Settings
 from pipeline.storage import FolderStore, open_store
 from pipeline.summary import Summary
 
 logger = logging.getLogger(__name__)
 
 
-def run_catalog(
-    source: str,
-    dest: str,
-    settings: Settings,
-    compute: Compute,
-    selection: Selection,
-    overwrite: bool,
-    mock_s3: bool,
-    progress: Progress,
-) -> Summary:
-    store = open_store(dest)
+def run_catalog(order: Order, mock_s3: bool, progress: Progress) -> Summary:
+    store, compute = open_store(order.dest), order.compute
     if mock_s3 and not isinstance(store, FolderStore):
         raise UsageError("--mock-s3 copies its results to a folder, so DEST must be one")
     if mock_s3 and compute.cluster_address:
@@ -35,7 +24,7 @@ def run_catalog(
     with ExitStack() as services:
         # This finds a wrong source or destination, or that all is done, before any service starts.
         backlog = services.enter_context(
-            open_backlog(source, store, settings, selection, overwrite)
+            open_backlog(order.source, store, order.settings, order.selection, order.overwrite)
         )
         for row in backlog.summary.failed if backlog.jobs else ():
             progress.noted(row.error or row.title)
@@ -61,7 +50,7 @@ def run_catalog(
         wait_for_prefect()
         try:
             with suppress(FailedRun, CancelledRun):  # the summary tells of both
-                upscale_catalog(source, dest, settings, compute, selection, overwrite)
+                upscale_catalog(**vars(order))
         except HTTPError as error:
             if backlog.summary.left and not backlog.summary.stopped_by:
                 raise UpreelError("the Prefect server has stopped answering") from error

@@ -4,8 +4,8 @@ import os
 import re
 import tomllib
 import unicodedata
-from contextlib import suppress
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, TypeVar

@@ -29,6 +29,7 @@ from pipeline.stages.segment import upscale_segment
 from pipeline.storage import FolderStore, find_file
 from pipeline.title import Title
 from vsr import pulse
+from vsr.runtime import using_threads
 
 _MOST_LANES = 4
 _LANES_PX = 4_000_000  # the frames of all lanes together; this bounds memory
@@ -113,13 +114,12 @@ def _upscale_segments(plan: Plan, engine: Engine, progress: Progress) -> None:
     lanes = min(len(plan.segment_frames), cores, _MOST_LANES, fitting)
     stopping, on_frame = Event(), partial(progress.advanced, 1)
     pool = ThreadPoolExecutor(lanes, initializer=pulse.stopping.set, initargs=(stopping,))
-    torch.set_num_threads(cores // lanes)
-    try:
-        indices = range(len(plan.segment_frames))
-        futures = [pool.submit(upscale_segment, plan, index, engine, on_frame) for index in indices]
-        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-            future.result()
-    finally:
-        stopping.set()
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)
+    with using_threads(cores // lanes):
+        try:
+            indices = range(len(plan.segment_frames))
+            futures = [pool.submit(upscale_segment, plan, own, engine, on_frame) for own in indices]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        finally:
+            stopping.set()
+            pool.shutdown(cancel_futures=True)

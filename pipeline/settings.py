@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -213,12 +214,17 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     @property
     def key(self) -> str:
         """Leaves defaults out, so that a release that adds a setting redoes no title."""
-        return digest(json.dumps(self.essence(exclude_defaults=True), sort_keys=True))
+        return _key(self)
 
     def essence(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Its fields, with files known by their content and not by where they lie."""
         unplaced: Any = {"weights": {"location"}, "metric": {"__all__": {"weights": {"location"}}}}
         return self.model_dump(exclude=unplaced, exclude_defaults=exclude_defaults)
+
+
+@lru_cache(maxsize=1024)
+def _key(settings: Settings) -> str:
+    return digest(json.dumps(settings.essence(exclude_defaults=True), sort_keys=True))
 
 
 def ruled_out(inherited: Mapping[str, Any], chosen: Mapping[str, Any]) -> set[str]:

@@ -21,7 +21,9 @@ def as_key(name: str) -> str:
 def as_number(text: str) -> float:
     """With a decimal point or a decimal comma."""
     try:
-        return float(unicodedata.normalize("NFKC", text).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(
+            unicodedata.normalize("NFKC", text).replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        )
     except ValueError:
         raise ValueError(f"'{text}' is not a number") from None
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.compute import Compute
 from pipeline.errors import UsageError
 from pipeline.forecast.outlook import Forecast
+from pipeline.order import Order
 from pipeline.progress import Progress
 from pipeline.records import Receipt
 from pipeline.selection import Selection
@@ -80,8 +81,7 @@ def plan(
     """What `run` would do, and what it would cost. Nothing is written or thawed."""
     from pipeline.forecast.forecast import forecast
 
-    choices = settings or Settings(), compute or Compute(), selection or Selection()
-    return forecast(fspath(source), open_store(fspath(dest)), *choices, overwrite, report)
+    return forecast(_order(source, dest, settings, compute, selection, overwrite), report)
 
 
 def run(
@@ -98,12 +98,22 @@ def run(
     """Upscale a catalog through Prefect and Ray. A title that fails is in `Summary.failed`."""
     from flows.launch import run_catalog
 
-    choices = settings or Settings(), compute or Compute(), selection or Selection()
-    return run_catalog(
-        fspath(source), fspath(dest), *choices, overwrite, mock_s3, progress or Progress()
-    )
+    order = _order(source, dest, settings, compute, selection, overwrite)
+    return run_catalog(order, mock_s3, progress or Progress())
 
 
 def status(dest: Location) -> Status:
     """How a destination stands, during a run or after one."""
     return read_status(open_store(fspath(dest)))
+
+
+def _order(
+    source: Location,
+    dest: Location,
+    settings: Settings | None,
+    compute: Compute | None,
+    selection: Selection | None,
+    overwrite: bool,
+) -> Order:
+    choices = settings or Settings(), compute or Compute(), selection or Selection()
+    return Order(fspath(source), fspath(dest), *choices, overwrite)

@@ -1,38 +1,19 @@
-"""What the commands show: the progress bar, errors, and the closing summaries."""
+"""The terminal, and turning errors into exit codes."""
 
 import logging
 import signal
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
-from time import monotonic
-from typing import TYPE_CHECKING, get_args
 
 import typer
-from pydantic import BaseModel
-from rich import progress as bars
 from rich.console import Console
-from rich.filesize import decimal
 
 from pipeline.errors import UpreelError, UsageError
-from pipeline.forecast.outlook import Action, Forecast, Intention
-from pipeline.pace import Pace, Position
-from pipeline.records import TitleRow
-from pipeline.status import Status
-from pipeline.summary import Summary
-
-if TYPE_CHECKING:
-    from pipeline.cleaning import Cleaned
 
 # Names of files are text, whatever brackets or colons they hold.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
-
-_RATE_SPAN_S = 120
-_LOG_EVERY_S = 60
-_MOST_SHOWN = 20
 
 
 @contextmanager
@@ -51,211 +32,10 @@ def reporting_errors(verbose: bool) -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-class ProgressBar(Pace):
-    """Frames done, frames per second and time left. Without a terminal, a line now and then."""
-
-    def __init__(self) -> None:
-        super().__init__(_RATE_SPAN_S)
-        self._bar = bars.Progress(
-            bars.SpinnerColumn(),
-            bars.BarColumn(20),
-            bars.TextColumn("{task.description}"),
-            console=err,
-            transient=True,
-            disable=not err.is_terminal,
-        )
-        self._task, self._logged_at = self._bar.add_task("starting", total=None), monotonic()
-
-    def __enter__(self) -> "ProgressBar":
-        self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._bar.live.stop()
-
-    def started(self, source_bytes: dict[str, int]) -> None:
-        super().started(source_bytes)
-        self._bar.update(self._task, description="scanning")
-
-    def scanned(self, title: str, frames: int) -> None:
-        super().scanned(title, frames)
-        self._show()
-
-    def advanced(self, frames: int) -> None:
-        super().advanced(frames)
-        self._show()
-
-    def finished(self, title: str, row: TitleRow | None) -> None:
-        super().finished(title, row)
-        self._show()
-
-    def noted(self, text: str) -> None:
-        err.print(printable(text), style="yellow")
-
-    @property
-    def line(self) -> str:
-        return _position(self.position)
-
-    def _show(self) -> None:
-        now = self.position
-        self._bar.update(
-            self._task, completed=now.frames_done, total=now.frames + 1, description=_position(now)
-        )
-        if not err.is_terminal and monotonic() - self._logged_at > _LOG_EVERY_S:
-            self._logged_at = monotonic()
-            err.print(self.line)
-
-
-def _position(now: Position) -> str:
-    parts = [f"{now.titles_ended:,}/{now.titles:,} titles"] * (now.titles > 1)
-    parts.append(f"{now.frames_done:,}/{'~' * now.is_guessed}{now.frames:,} frames")
-    if now.frames_done >= now.frames > 0:
-        parts.append("joining and verifying")
-    elif now.seconds_left is not None:
-        parts += [f"{now.fps:.1f} fps", f"{_clock(now.seconds_left)} left"]
-    return "  ".join(parts)
-
-
-def show_title(row: TitleRow, output: str, seconds: float) -> None:
-    size = f"{row.source_width}×{row.source_height} → {row.output_width}×{row.output_height}"
-    size += f", {row.fields}" * (row.fields != "progressive")
-    out.print(f"Wrote {printable(output)}: {size}, {_pace(row.frames or 0, seconds)}")
-    _show_remarks(row)
-
-
-def show_summary(summary: Summary, seconds: float) -> None:
-    done = summary.done
-    for row in done:
-        _show_remarks(row)
-    for row in summary.waiting[:_MOST_SHOWN]:
-        err.print(printable(f"waiting: {row.title}: {row.error}"), style="yellow")
-    for row in summary.failed:
-        _show_failure(row.title, row.error)
-    pace = f" ({_pace(sum(row.frames or 0 for row in done), seconds)})" if done else ""
-    others = "".join(f", {count:,} {what}" for what, count in summary.others.items())
-    out.print(f"{len(done):,} upscaled{pace}{others}")
-    if summary.stopped_by:
-        out.print(f"Stopped early: {summary.stopped_by}. Run it again to go on.")
-    for name in ("videos", "metrics"):
-        out.print(f"{name.capitalize():8} {printable(summary.dest.rstrip('/'))}/{name}")
-    out.print(
-        f"Report   {printable(summary.report or 'not written: a report.html of yours is there')}"
-    )
-
-
-def show_json(model: BaseModel) -> None:
-    typer.echo(model.model_dump_json(indent=2))
-
-
-def show_forecast(forecast: Forecast) -> None:
-    by_action = {
-        action: [own for own in forecast.titles if own.action == action]
-        for action in get_args(Action)
-    }
-    work, skipped = by_action["upscale"], Counter(own.reason for own in by_action["skip"])
-    out.print(
-        f"Would upscale {_titles(len(work))}, {sum(own.frames or 0 for own in work):,} frames"
-    )
-    _show_some([f"{own.title}{_departures(own)}" for own in work])
-    for reason, count in skipped.items():
-        out.print(f"Would skip {_titles(count)}: {reason}")
-    for action, verb in (("wait", "wait for"), ("refuse", "refuse")):
-        if titles := by_action[action]:
-            out.print(f"Would {verb} {_titles(len(titles))}")
-            _show_some([f"{own.title}: {own.reason}" for own in titles])
-    if forecast.passed_over:
-        out.print(f"Would pass over {forecast.passed_over:,} hidden files and sidecars")
-    if work:
-        unit = "GPU" if forecast.device == "cuda" else "core"
-        out.print(f"Time     about {_clock(forecast.seconds)}, with {forecast.workers:,} at work")
-        hours = f"{forecast.device_hours:,.{2 if forecast.device_hours < 100 else 0}f}"
-        out.print(f"Compute  about {hours} device-hours, of a {unit} like this machine's")
-        out.print(f"Storage  about {decimal(forecast.output_bytes)}")
-
-
-def _departures(title: Intention) -> str:
-    renamed = [f"as {title.output}"] * (not title.title.startswith(title.output))
-    chosen = [
-        f"{key} {own}" for key, own in title.settings.items() if not isinstance(own, list | dict)
-    ]
-    return f" ({', '.join(renamed + chosen)})" * bool(renamed + chosen)
-
-
-def show_status(status: Status) -> None:
-    counts = {
-        "failed": len(status.failed),
-        "waiting": len(status.waiting),
-        "left": status.left,
-        "under way": status.under_way,
-    }
-    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-    out.print(f"{status.state.capitalize()}: {status.done:,} done{others}")
-    for position in status.runs:
-        out.print(f"Run      {_position(position) if position.frames else 'starting'}")
-    if status.stopped_by:
-        more = f", for about {_clock(status.seconds_left)}" if status.seconds_left else ""
-        out.print(f"Stopped early: {status.stopped_by}. Run it again to go on{more}.")
-    for heading, troubles in (("Failed", status.failed), ("Waiting", status.waiting)):
-        if troubles:
-            out.print(heading)
-            _show_some([f"{own.title}: {own.cause}" for own in troubles])
-    if status.report:
-        out.print(f"Report   {printable(status.report)}")
-
-
-def _show_some(lines: list[str]) -> None:
-    for line in lines[:_MOST_SHOWN]:
-        out.print(f"  {printable(line)}")
-    if more := len(lines[_MOST_SHOWN:]):
-        out.print(f"  and {more:,} more, which --json lists")
-
-
-def _titles(count: int) -> str:
-    return f"{count:,} title" + "s" * (count != 1)
-
-
-def show_cleaned(cleaned: "Cleaned") -> None:
-    out.print(f"Removed {cleaned.files:,} files, {decimal(cleaned.size)}")
-    if cleaned.kept_size:
-        kept = decimal(cleaned.kept_size)
-        out.print(f"Kept {kept} that a run can resume from; --unfinished removes that too")
-    if cleaned.busy_titles:
-        out.print(f"Left {cleaned.busy_titles:,} titles alone that a run is working on")
-
-
-def show_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        out.print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
-
-
-def show_evaluation(table: str, failures: dict[str, str], folder: Path) -> None:
-    for title, cause in failures.items():
-        _show_failure(title, cause)
-    out.print(f"{table}Table, parquet and plot are in {printable(str(folder))}")
-
-
-def _show_failure(title: str, cause: str | None) -> None:
-    err.print(printable(f"failed: {title}: {cause}"), style="red")
-
-
-def _show_remarks(row: TitleRow) -> None:
-    if row.not_carried:
-        remark = f"not carried over: {', '.join(row.not_carried)}"
-        err.print(printable(f"{row.title}: {remark}"), style="yellow")
-    if row.damaged_packets:
-        remark = f"{row.damaged_packets:,} damaged packets in the source"
-        err.print(printable(f"{row.title}: {remark}"), style="yellow")
-
-
 def printable(text: str) -> str:
     """A name cannot break a line or steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def _pace(frames: int, seconds: float) -> str:
-    return f"{frames:,} frames in {_clock(seconds)}, {frames / seconds:.1f} fps"
-
-
-def _clock(seconds: float) -> str:
+def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from pipeline.compute import Compute
-from pipeline.media.picture import Converter, PictureFormat, to_picture
+from pipeline.evaluation.clips import read_pictures
 from pipeline.media.roundtrip import X264_REPEATABLE
 from pipeline.media.signature import check_replaceable, sign
 from pipeline.progress import Progress
@@ -82,8 +82,4 @@ def _degraded(truth: list[np.ndarray], scale: int) -> Iterator[np.ndarray]:
 
 
 def _luma(path: Path) -> torch.Tensor:
-    with av.open(f"file:{path}") as container:
-        frames = list(container.decode(video=0))
-        form = PictureFormat.of(frames[0], container.streams.video[0])
-    converter = Converter(form)
-    return torch.stack([to_picture(converter.planes(frame), form, _CPU).luma for frame in frames])
+    return torch.stack([own.luma for own, _ in read_pictures(FolderStore(path.parent), path.name)])

@@ -39,7 +39,7 @@ _NAMES = (*_UPSCALERS, "estimator", "deinterlacer", *_PAPERS, *_SCORERS)
 
 
 @dataclass(frozen=True)
-class Order:
+class Task:
     network: str
     steps: int
     start: str | None
@@ -75,46 +75,46 @@ class Order:
 
 
 def train(
-    material: Path, folder: Path, order: Order, device: Device, report: Callable[[int, float], None]
+    material: Path, folder: Path, task: Task, device: Device, report: Callable[[int, float], None]
 ) -> Path:
     """Train one network, and return its file."""
     where = claim_device(device)
-    variant = digest(material.resolve(), order.settings.key, order.start, order.teacher)[:6]
-    course = Course(folder, order.steps, order.settings.seed, where, report, f"-{variant}")
-    if order.network in _SCORERS:
+    variant = digest(material.resolve(), task.settings.key, task.start, task.teacher)[:6]
+    course = Course(folder, task.steps, task.settings.seed, where, report, f"-{variant}")
+    if task.network in _SCORERS:
         from upreel.scorer_training import train_scorer
 
-        return train_scorer(order.network, material, course)
+        return train_scorer(task.network, material, course)
     if not material.is_dir():
         raise UsageError(f"{material}: is not a folder")
-    teacher = _teacher(order, where)
+    teacher = _teacher(task, where)
     try:
-        trainer, in_colour = _trainer(order, where)
+        trainer, in_colour = _trainer(task, where)
     except (ValueError, OSError) as error:
-        raise UsageError(f"{order.start}: {getattr(error, 'strerror', error)}") from error
+        raise UsageError(f"{task.start}: {getattr(error, 'strerror', error)}") from error
     corpus = Corpus(read_material(material, in_colour), where, course.seed)
     return trainer(Material(corpus, compress, teacher), course)
 
 
-def _teacher(order: Order, device: torch.device) -> Model | None:
-    if order.teacher is None:
+def _teacher(task: Task, device: torch.device) -> Model | None:
+    if task.teacher is None:
         return None
-    location = order.teacher
+    location = task.teacher
     if location in priors.SHAPES:
         location = str(priors.weights_file(priors.SHIPPED, location))
     try:
         teacher = load_weights(Weights.model_validate(location), device)
     except ValueError as error:
-        raise UsageError(f"--teacher: {order.teacher} cannot be read") from error
-    scale = {"x3": 3, "x4": 4}.get(order.network, order.settings.scale)
+        raise UsageError(f"--teacher: {task.teacher} cannot be read") from error
+    scale = {"x3": 3, "x4": 4}.get(task.network, task.settings.scale)
     if teacher.scale != scale:
-        raise UsageError(f"--teacher: {order.teacher} enlarges by {teacher.scale}, not by {scale}")
+        raise UsageError(f"--teacher: {task.teacher} enlarges by {teacher.scale}, not by {scale}")
     return teacher
 
 
-def _trainer(order: Order, device: torch.device) -> tuple[Callable[[Material, Course], Path], bool]:
+def _trainer(task: Task, device: torch.device) -> tuple[Callable[[Material, Course], Path], bool]:
     """With whether it learns colour."""
-    name, settings, start = order.network, order.settings, order.start and Path(order.start)
+    name, settings, start = task.network, task.settings, task.start and Path(task.start)
     if name in _PAPERS:
         if settings.weights:
             network = cast(Network, load_weights.__wrapped__(settings.weights, device))

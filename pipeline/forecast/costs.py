@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
-import torch
 from av.video.reformatter import VideoReformatter
 
 from pipeline.engine import load_engine
@@ -26,6 +25,7 @@ from pipeline.media.probe import Probe
 from pipeline.media.reel import Reel, open_reel
 from pipeline.settings import Device, Settings
 from pipeline.trial import Trial, try_out
+from vsr.runtime import using_threads
 
 _TRIALS, _TRIAL_FRAMES, _WINDOW = 12, 16, (272, 480)
 _TRIED_STEPS, _WATCHED_FRAMES, _WATCHED_PX = 24, 150, 150_000_000
@@ -58,14 +58,9 @@ def estimate_costs(
 ) -> list[Cost]:
     """Their sum is estimated well; a title that was not tried only gets its share of it."""
     clock = time.perf_counter if load_engine(device).device.type == "cuda" else time.process_time
-    cores = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with TemporaryDirectory(prefix="upreel-") as scratch:
-            bench = _Bench(Path(scratch, "excerpt.mkv"), device, clock)
-            rates = bench.sample(titles, on_trial)
-    finally:
-        torch.set_num_threads(cores)
+    with using_threads(1), TemporaryDirectory(prefix="upreel-") as scratch:
+        bench = _Bench(Path(scratch, "excerpt.mkv"), device, clock)
+        rates = bench.sample(titles, on_trial)
     if not rates:
         raise BadSource("no title could be tried")
     shot = (sum(own.watched for own in rates) + _USUAL_SHOT) / (sum(own.cuts for own in rates) + 1)

@@ -7,30 +7,22 @@ import psutil
 import torch
 
 from pipeline.catalog import read_catalog
-from pipeline.compute import MEMORY_PER_WORKER, Compute
+from pipeline.compute import MEMORY_PER_WORKER
 from pipeline.engine import claim_device
 from pipeline.forecast.costs import Cost, estimate_costs
 from pipeline.forecast.outlook import Forecast, Intention
 from pipeline.forecast.verdicts import verdicts
-from pipeline.selection import Selection
-from pipeline.settings import Settings
-from pipeline.storage import Store
+from pipeline.order import Order
+from pipeline.storage import open_store
 from pipeline.title import as_text
 
 _SERVICES_S = 15
 
 
-def forecast(
-    source: str,
-    dest: Store,
-    settings: Settings,
-    compute: Compute,
-    selection: Selection,
-    overwrite: bool,
-    report: Callable[[str], None],
-) -> Forecast:
-    catalog, found = read_catalog(source, dest, settings), []
-    for verdict in verdicts(catalog, dest, settings, selection, overwrite):
+def forecast(order: Order, report: Callable[[str], None]) -> Forecast:
+    dest, compute, found = open_store(order.dest), order.compute, []
+    catalog = read_catalog(order.source, dest, order.settings)
+    for verdict in verdicts(catalog, dest, order):
         found.append(verdict)
         report(f"looked at {len(found):,} of {len(catalog.items):,} titles")
     work = [(own.job, own.probe) for own in found if own.probe]

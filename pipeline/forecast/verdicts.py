@@ -13,8 +13,9 @@ from pipeline.filing import read_receipts
 from pipeline.forecast.outlook import Action
 from pipeline.job import VIDEOS, Job
 from pipeline.media.probe import Probe, probe
+from pipeline.order import Order
 from pipeline.selection import Selection
-from pipeline.settings import Container, Settings
+from pipeline.settings import Container
 from pipeline.stages.publish import check_place
 from pipeline.storage import FolderStore, Store
 
@@ -29,13 +30,12 @@ class Verdict:
     probe: Probe | None = None
 
 
-def verdicts(
-    catalog: Catalog, dest: Store, settings: Settings, selection: Selection, overwrite: bool
-) -> Iterator[Verdict]:
+def verdicts(catalog: Catalog, dest: Store, order: Order) -> Iterator[Verdict]:
     """In the order of a run."""
-    request = dest.stat(redo_request(catalog, settings, selection))
+    selection = order.selection
+    request = dest.stat(redo_request(catalog, order.settings, selection))
     cases = read_cases(
-        catalog, dest, selection, overwrite, request.modified_s if request else math.inf
+        catalog, dest, selection, order.overwrite, request.modified_s if request else math.inf
     )
     ordered = sorted(cases, key=lambda case: case.standing == "retry")
     outputs, allowance = {entry.key for entry in dest.list(VIDEOS)}, selection.limit or math.inf

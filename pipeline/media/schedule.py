@@ -83,10 +83,11 @@ class _Picture(NamedTuple):
 
 
 def make_schedule(clock: Clock, phases: Sequence[Phase], clarity: np.ndarray) -> Schedule:
-    pictures, source_rate = list(_pictures(phases)), _usual_rate(clock)
-    times, time_base, rate = clock.times, clock.time_base, source_rate
+    pictures, times, time_base = list(_pictures(phases)), clock.times, clock.time_base
     steps = np.diff(times)
     period = _frame_period(steps)
+    is_regular = np.mean(np.abs(steps / period - 1) < 0.2) >= 0.9
+    rate = source_rate = _rate_of(period if is_regular else float(steps.mean()), clock)
     # Soft pulldown leaves whole pictures, of which every other one lasts three fields.
     long = np.abs(steps / period - 1.5) < 0.1
     soft = long | np.roll(long, 1)
@@ -174,14 +175,6 @@ def _frame_period(steps: np.ndarray) -> float:
     """The mean of the steps that are neither gaps nor frames of three fields."""
     typical = np.quantile(steps, 0.25, method="lower")
     return float(steps[np.abs(steps - typical) <= max(1, 0.15 * typical) * (typical > 4)].mean())
-
-
-def _usual_rate(clock: Clock) -> Fraction:
-    steps = np.diff(clock.times)
-    period = _frame_period(steps)
-    if np.mean(np.abs(steps / period - 1) < 0.2) < 0.9:
-        period = float(steps.mean())
-    return _rate_of(period, clock)
 
 
 def _rate_of(period: float, clock: Clock) -> Fraction:

@@ -29,6 +29,7 @@ from pipeline.settings import Device, Preset, Settings
 from pipeline.storage import FolderStore, find_file
 from pipeline.title import as_text
 from pipeline.trial import Trial, try_out
+from vsr.runtime import using_threads
 
 _FRAMES, _FRAME_WIDTH_PX = 7, 360
 _WINDOW_PX, _DETAIL_PX = (1152, 1920), (224, 272)  # of the output
@@ -51,10 +52,8 @@ def write_preview(source: str, output: Path, settings: Settings, device: Device)
     if output.is_dir() or (output.exists() and not folder.read(output.name).startswith(MARK)):
         raise OutputExists(f"{output} exists and upreel did not write it; name another page")
     load_engine(device)
-    cores = torch.get_num_threads()
-    torch.set_num_threads(1)  # the trials run side by side
-    trials = ThreadPoolExecutor(min(cores, 8))
-    with TemporaryDirectory(prefix="upreel-") as scratch:
+    trials = ThreadPoolExecutor(min(torch.get_num_threads(), 8))
+    with using_threads(1), TemporaryDirectory(prefix="upreel-") as scratch:
         try:
             with naming(source), store.reading(entry) as reader:
                 header = probe(reader, settings)
@@ -70,7 +69,6 @@ def write_preview(source: str, output: Path, settings: Settings, device: Device)
                 shown_moments = [_describe(moment, header.framing.scale) for moment in moments]
         finally:
             trials.shutdown(cancel_futures=True)
-            torch.set_num_threads(cores)
     (height, width), start_s = header.framing.frame, round(moments[0].window.start_s, 1)
     size = f"{header.picture.width}×{header.picture.height} → {width}×{height}"
     length = timedelta(seconds=round(header.duration_s))

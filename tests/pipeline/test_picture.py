@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import upreel
+from pipeline import adaptation
 from pipeline.media.header import read_header
 from pipeline.media.picture import plane_views
-from pipeline import adaptation
 from tests.footage import pan, read_frames, read_luma, write_planes, write_video
 from tests.titles import upscale
 

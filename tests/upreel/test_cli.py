@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.records import TitleRow
 from tests.footage import pan, read_frames, write_video
-from upreel.console import ProgressBar
+from upreel.progress_bar import ProgressBar
 from vsr.priors import read_cascade
 
 

@@ -12,22 +12,15 @@ from pipeline.compute import Compute
 from pipeline.errors import OutputExists
 from pipeline.job import REPORT
 from pipeline.ledger import check_is_destination
+from pipeline.order import Order
 from pipeline.selection import Selection
 from pipeline.settings import Settings
 from pipeline.storage import open_store
 from upreel import api
-from upreel.console import (
-    ProgressBar,
-    err,
-    out,
-    printable,
-    show_cleaned,
-    show_forecast,
-    show_json,
-    show_status,
-    show_summary,
-)
+from upreel.console import err, out, printable
 from upreel.options import DestArgument, JsonOption, OverwriteOption, SourceArgument, command
+from upreel.progress_bar import ProgressBar
+from upreel.showing import show_cleaned, show_forecast, show_json, show_status, show_summary
 
 
 @command(KEYS)
@@ -123,17 +116,8 @@ def deploy(
     """Run a catalog on a schedule, taking up its new and changed titles each time."""
     from flows import deployment
 
-    made = deployment.make_deployment(
-        source,
-        dest,
-        settings,
-        compute,
-        selection,
-        overwrite,
-        name=name,
-        cron=cron,
-        timezone=timezone,
-    )
+    order = Order(source, dest, settings, compute, selection, overwrite)
+    made = deployment.make_deployment(order, name=name, cron=cron, timezone=timezone)
     if work_pool:
         deployment.put_on_work_pool(made, work_pool)
     where = f"on the work pool {work_pool}" if work_pool else "while this command does"

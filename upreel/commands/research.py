@@ -9,8 +9,9 @@ from typer import Argument, Option
 
 from pipeline.choices import Choices
 from pipeline.compute import Compute
-from upreel.console import err, out, show_evaluation, show_table
+from upreel.console import err, out
 from upreel.options import StartOption, VideoArgument, command, seconds
+from upreel.showing import show_evaluation, show_table
 
 _TUNING = ["scale", "steps", "kernel", "weights", "narrow", "temporal_augmentation", "seed"]
 
@@ -97,10 +98,10 @@ def train(
     from upreel import training
 
     def report(done: int, loss: float) -> None:
-        out.print(f"Step {done:,} of {order.steps:,}, loss {loss:.4f}")
+        out.print(f"Step {done:,} of {task.steps:,}, loss {loss:.4f}")
 
-    order = training.Order.of(network, steps, start, teacher, choices)
-    out.print(f"Wrote {training.train(material, folder, order, compute.device, report)}")
+    task = training.Task.of(network, steps, start, teacher, choices)
+    out.print(f"Wrote {training.train(material, folder, task, compute.device, report)}")
 
 
 @command(["device"])

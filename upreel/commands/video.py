@@ -12,7 +12,7 @@ from pipeline.records import Receipt
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore
 from upreel import api
-from upreel.console import ProgressBar, err, out, printable, show_title
+from upreel.console import err, out, printable
 from upreel.options import (
     ONE_MACHINE,
     OverwriteOption,
@@ -21,6 +21,8 @@ from upreel.options import (
     command,
     seconds,
 )
+from upreel.progress_bar import ProgressBar
+from upreel.showing import show_title
 
 
 @command(ONE_MACHINE)

@@ -4,9 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vsr.motion.align import Splat
-from vsr.networks.parts.estimators import (
-    Mct,
-)
+from vsr.networks.parts.estimators import Mct
 from vsr.networks.parts.fusers import MultiMemoryBlock
 from vsr.networks.parts.layers import (
     Residual,

@@ -14,11 +14,7 @@ from vsr.motion.lucas_kanade import dense_flow
 from vsr.motion.variational import tv_l1
 from vsr.networks.base import Network, Prediction, classical_flows
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    chain,
-    conv,
-    last,
-)
+from vsr.networks.parts.layers import chain, conv, last
 
 _DRAFTS, _FIDELITIES = 20, (0.02, 0.6)
 

@@ -11,16 +11,8 @@ from vsr.models.windowed import bicubic
 from vsr.motion.align import resized_flow, warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    FNET_MULTIPLE,
-    FNet,
-)
-from vsr.networks.parts.layers import (
-    chain,
-    doubling,
-    last,
-    residual_blocks,
-)
+from vsr.networks.parts.estimators import FNET_MULTIPLE, FNet
+from vsr.networks.parts.layers import chain, doubling, last, residual_blocks
 from vsr.networks.parts.losses import Alignment
 from vsr.networks.parts.upsamplers import per_factor
 

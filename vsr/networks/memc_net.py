@@ -11,13 +11,8 @@ from vsr.models.windowed import bicubic, middle, pairs
 from vsr.motion.align import ADAPTIVE_TAPS, adaptive_warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    FlowNetS,
-    enlarged,
-)
-from vsr.networks.parts.fusers import (
-    early_fusion,
-)
+from vsr.networks.parts.estimators import FlowNetS, enlarged
+from vsr.networks.parts.fusers import early_fusion
 from vsr.networks.parts.layers import (
     Width,
     chain,

@@ -9,16 +9,9 @@ from vsr.models.windowed import bicubic, middle, pairs
 from vsr.motion.align import warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    FlowNetS,
-)
-from vsr.networks.parts.fusers import (
-    early_fusion,
-)
-from vsr.networks.parts.layers import (
-    conv,
-    residual_blocks,
-)
+from vsr.networks.parts.estimators import FlowNetS
+from vsr.networks.parts.fusers import early_fusion
+from vsr.networks.parts.layers import conv, residual_blocks
 from vsr.networks.parts.losses import Alignment
 from vsr.networks.parts.upsamplers import sub_pixel
 

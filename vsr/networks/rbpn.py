@@ -8,14 +8,7 @@ from vsr.models.windowed import bicubic, middle, neighbours
 from vsr.motion.variational import ce_liu
 from vsr.networks.base import Network, Prediction, classical_flows
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    chain,
-    conv,
-    doubling,
-    last,
-    prelu,
-    residual_blocks,
-)
+from vsr.networks.parts.layers import chain, conv, doubling, last, prelu, residual_blocks
 
 
 class Rbpn(Network):

@@ -9,12 +9,7 @@ from vsr.models.windowed import bicubic, middle, pairs
 from vsr.motion.align import resized_flow, warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    Width,
-    chain,
-    last,
-    leaky,
-)
+from vsr.networks.parts.layers import Width, chain, last, leaky
 from vsr.networks.parts.losses import Alignment
 from vsr.networks.parts.upsamplers import per_factor, shuffling
 

@@ -9,13 +9,7 @@ from vsr.models.windowed import bicubic, middle
 from vsr.motion.lucas_kanade import dense_flow
 from vsr.networks.base import Network, Prediction, to_levels
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    Residual,
-    chain,
-    conv,
-    last,
-    leaky,
-)
+from vsr.networks.parts.layers import Residual, chain, conv, last, leaky
 from vsr.networks.parts.upsamplers import per_factor
 
 _STILL_PX = 0.25  # so that footage without motion still teaches

@@ -8,10 +8,7 @@ from vsr.models.windowed import bicubic, middle
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
 from vsr.networks.parts.fusers import RecurrentConv, TwoWay
-from vsr.networks.parts.layers import (
-    Residual,
-    last,
-)
+from vsr.networks.parts.layers import Residual, last
 
 
 class StrResNet(Network):

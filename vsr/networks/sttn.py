@@ -8,13 +8,8 @@ from vsr.models.windowed import bicubic, middle, neighbours
 from vsr.motion.align import trilinear_warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    SpaceTimeFlow,
-)
-from vsr.networks.parts.layers import (
-    conv,
-    residual_blocks,
-)
+from vsr.networks.parts.estimators import SpaceTimeFlow
+from vsr.networks.parts.layers import conv, residual_blocks
 from vsr.networks.parts.losses import Alignment
 from vsr.networks.parts.upsamplers import sub_pixel
 

@@ -8,13 +8,8 @@ from vsr.models.windowed import around, bicubic, middle, pairs
 from vsr.motion.align import warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    PooledFlow,
-)
-from vsr.networks.parts.layers import (
-    chain,
-    last,
-)
+from vsr.networks.parts.estimators import PooledFlow
+from vsr.networks.parts.layers import chain, last
 from vsr.networks.parts.losses import Alignment
 from vsr.networks.parts.upsamplers import sub_pixel
 

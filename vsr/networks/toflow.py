@@ -7,16 +7,9 @@ from vsr.models.windowed import bicubic, middle, pairs
 from vsr.motion.align import warp
 from vsr.networks.base import Network, Prediction
 from vsr.networks.parts import losses
-from vsr.networks.parts.estimators import (
-    SpyNet,
-)
-from vsr.networks.parts.fusers import (
-    early_fusion,
-)
-from vsr.networks.parts.layers import (
-    chain,
-    last,
-)
+from vsr.networks.parts.estimators import SpyNet
+from vsr.networks.parts.fusers import early_fusion
+from vsr.networks.parts.layers import chain, last
 from vsr.networks.parts.losses import Alignment
 
 

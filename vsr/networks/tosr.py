@@ -10,13 +10,7 @@ from vsr.motion.align import warp
 from vsr.motion.lucas_kanade import dense_flow
 from vsr.networks.base import Network, Prediction, to_levels
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    chain,
-    conv,
-    last,
-    normed_relu,
-    over_time,
-)
+from vsr.networks.parts.layers import chain, conv, last, normed_relu, over_time
 from vsr.networks.parts.upsamplers import dynamic_filter
 
 _FILTER_PX = 5

@@ -10,10 +10,7 @@ from vsr.motion.align import resized_flow, warp
 from vsr.motion.variational import clg_tv
 from vsr.networks.base import Network, Prediction, classical_flows
 from vsr.networks.parts import losses
-from vsr.networks.parts.layers import (
-    chain,
-    last,
-)
+from vsr.networks.parts.layers import chain, last
 
 _PATCH_PX, _TOLERANCE = 37, 8
 
