@@ -4,6 +4,7 @@ Every fifth photograph is kept out of the training, and its distortions are rank
 """
 
 import csv
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -54,6 +55,7 @@ def main(
     scorer: Annotated[list[str] | None, typer.Option()] = None,
     steps: int = 500,
 ) -> None:
+    gc.freeze()  # each VMAF ends in a collection
     paths = sorted(photographs.glob("*.jpg"))
     with tempfile.TemporaryDirectory() as scratch:
         seen = _write_table(Path(scratch, "seen"), [p for p in paths if p not in paths[::5]])

@@ -8,8 +8,10 @@ import av
 from pipeline.media.framing import Framing
 from pipeline.media.packaging import candidates, choose_packaging
 from pipeline.media.picture import PictureFormat
-from pipeline.media.reel import open_reel
+from pipeline.media.reel import Reel, open_reel
 from pipeline.settings import Settings
+
+_SAMPLED_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,8 @@ class Probe:
 def probe(reader: BufferedIOBase, settings: Settings, packaged_as: str = "") -> Probe:
     """Refuses much of what a scan would. `packaged_as` is the title's name."""
     with open_reel(reader, settings) as reel:
-        container, stream = reel.container, reel.stream
+        container, (frames, duration_s) = reel.container, _length(reel)
         framing, _, encoding = reel.shape.output(reel.rate)
-        duration_s = (container.duration or 0) / av.time_base
-        if stream.duration and stream.time_base:
-            duration_s = float(stream.duration * stream.time_base)
-        rate = float(min(stream.average_rate or reel.rate, reel.rate))
-        if not duration_s:  # a raw stream says nothing, so its packets are counted
-            duration_s = (1 + sum(1 for _ in reel.picture_packets())) / rate
         sound_bits = sum(
             int(track.bit_rate or 0)
             for track in container.streams.audio
@@ -47,7 +43,6 @@ def probe(reader: BufferedIOBase, settings: Settings, packaged_as: str = "") -> 
         )
         kinds = candidates(packaged_as, encoding.codec, settings.container)
         suffix = choose_packaging(container, kinds, set()).container if packaged_as else ""
-        frames = max(1, round(duration_s * rate))
         return Probe(
             reel.shape.picture,
             framing,
@@ -56,3 +51,20 @@ def probe(reader: BufferedIOBase, settings: Settings, packaged_as: str = "") -> 
             round(sound_bits * duration_s / 8),
             suffix,
         )
+
+
+def _length(reel: Reel) -> tuple[int, float]:
+    """Frames and seconds. Headers misstate rates, so the first packets are counted and timed."""
+    stream, nominal, stamps, size = reel.stream, float(reel.rate), list[int](), 0
+    duration_s = (reel.container.duration or 0) / av.time_base
+    if stream.duration and stream.time_base:
+        duration_s = float(stream.duration * stream.time_base)
+    for packet in reel.picture_packets():
+        stamps += [] if packet.dts is None else [packet.dts]
+        if (size := size + packet.size) > _SAMPLED_BYTES and duration_s:
+            span_s = float((stamps[-1] - stamps[0]) * packet.time_base) if stamps else 0
+            # Where each field is a packet, they come at twice the rate of frames.
+            rate = min(nominal, (len(stamps) - 1) / span_s) if span_s > 0 else nominal
+            return max(1, round(duration_s * rate)), duration_s
+    frames = min(reel.packets, round(duration_s * nominal) or reel.packets)
+    return frames, duration_s or frames / nominal

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from io import BufferedIOBase
-from itertools import chain, dropwhile, takewhile
+from itertools import chain
 
 import av
 import torch
@@ -49,6 +49,7 @@ class Reel:
         self.origin_s = (container.start_time or 0) / av.time_base
         self.shape = ShapeFinder(reader, container, self._decoder, settings)
         self.sound: deque[Packet] = deque(maxlen=100_000)
+        self.packets = 0
         self._is_from_start = near_s <= 0
         if near_s > 0:
             with suppress(av.FFmpegError):
@@ -64,16 +65,26 @@ class Reel:
         streams = [self.stream, *self.container.streams.audio[:1]]
         for packet in read_packets(self.container, streams):
             if packet.stream is self.stream:
+                self.packets += 1
                 yield packet
             else:
                 self.sound.append(packet)
 
     def within(self, span: Span) -> Iterator[tuple[float, av.VideoFrame]]:
+        """A frame that is held on screen into the span counts too, from the span's start."""
         # Times are rounded, so a frame that is due at either end may be stamped just before it.
         start_s, end_s = (own - 0.002 for own in (span.start_s, span.start_s + span.duration_s))
-        return takewhile(
-            lambda own: own[0] < end_s, dropwhile(lambda own: own[0] < start_s, self.frames)
-        )
+        held = None
+        for time_s, frame in self.frames:
+            if time_s < start_s:
+                held = frame
+                continue
+            if held is not None and time_s - start_s > 2 / self.rate:
+                yield span.start_s, held
+            if time_s >= end_s:
+                return
+            held = None
+            yield time_s, frame
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         return to_picture(

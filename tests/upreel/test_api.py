@@ -70,3 +70,9 @@ def test_an_output_says_how_it_was_made(tmp_path, suffix):
     assert [record["source_sha256"], row.output_sha256] == hashes
     assert f"{record['version']}+{record['weights']}" == row.engine
     assert (record["settings"]["steps"], record["settings"]["crf"]) == (1, 20)
+
+
+def test_an_excerpt_starts_with_the_frame_that_is_on_screen(tmp_path):
+    source = write_video(tmp_path / "a.mkv", numbered(6), times_ms=[0, 40, 80, 9000, 9040, 9080])
+    upreel.upscale(source, output := tmp_path / "out.mp4", PLAIN, start=8, duration=1.06)
+    assert numbers(read_luma(output)) == [2, 3, 4]

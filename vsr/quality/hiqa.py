@@ -23,8 +23,10 @@ class Hiqa(LearnedScorer):
         self.out = nn.Sequential(residual_blocks(1, _WIDTH), last(_WIDTH, 12), nn.PixelShuffle(2))
         self.first, *layers, _ = resnet18(pretrained)
         self.regressor = nn.Sequential(*layers)
-        self.discrepancy = conv(3, 64, 7, 2, bias=False)
-        self.head = nn.Linear(512 + 2 * _WIDTH, 1)
+        self.discrepancy = conv(3, 64, 7, 2, gain=0.1, bias=False)
+        self.head = nn.Sequential(
+            nn.Linear(512 + 2 * _WIDTH, 256), nn.LayerNorm(256), nn.PReLU(), nn.Linear(256, 1)
+        )
         act = leaky(0.2)
         self.critic = nn.Sequential(halving(3, 16, act=act), halving(16, 32, act=act), conv(32, 1))
 
@@ -54,7 +56,7 @@ class Hiqa(LearnedScorer):
         imagined = pictures + self.out(fine + self.up(coarse))
         seen = self.first(pictures) + self.discrepancy(8 * (pictures - imagined.detach()).abs())
         features = torch.cat([self.regressor(seen), coarse.detach().mean((2, 3))], 1)
-        return 0.5 + self.head(features)[:, 0].float(), imagined
+        return self.head(features)[:, 0].float().sigmoid(), imagined
 
 
 def _frozen(layers: nn.Module, given: Tensor) -> Tensor:
