@@ -74,7 +74,7 @@ def show_forecast(forecast: Forecast) -> None:
     if work:
         unit = "GPU" if forecast.device == "cuda" else "core"
         out.print(f"Time     about {clock(forecast.seconds)}, with {forecast.workers:,} at work")
-        hours = f"{forecast.device_hours:,.{2 if forecast.device_hours < 100 else 0}f}"
+        hours = format(forecast.device_hours, ".2g" if forecast.device_hours < 10 else ",.0f")
         out.print(f"Compute  about {hours} device-hours, of a {unit} like this machine's")
         out.print(f"Storage  about {decimal(forecast.output_bytes)}")
 
