@@ -1,17 +1,21 @@
 """A Prefect server on loopback that lasts as long as the run, where none is configured."""
 
+import asyncio
 import logging
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from threading import Thread
 
-from pipeline.errors import UpreelError, UsageError
+from pipeline.errors import StorageError, UpreelError, UsageError
+from pipeline.storage import FolderStore
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +26,12 @@ _START_LIMIT_S = 300
 def local_prefect() -> Iterator[Callable[[], None]]:
     """Start the server, and give a function that waits until it answers."""
     from prefect.context import FlowRunContext, TaskRunContext
-    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+    from prefect.settings import (
+        PREFECT_API_URL,
+        PREFECT_LOGGING_TO_API_ENABLED,
+        get_current_settings,
+        temporary_settings,
+    )
 
     # A caller's own flow has a server already, if only a temporary one.
     if (
@@ -47,6 +56,7 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                 | {
                     "PREFECT_HOME": home,
                     "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/db",
+                    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
                     "PREFECT_SERVER_UI_ENABLED": "false",
                     # Nobody can look at its history, which would grow with the catalog.
                     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
@@ -60,7 +70,11 @@ def local_prefect() -> Iterator[Callable[[], None]]:
                 start_new_session=True,
             )
 
-        with server, temporary_settings({PREFECT_API_URL: url}):
+        # A log that is still queued when the server ends would hold up the exit for a minute.
+        with (
+            server,
+            temporary_settings({PREFECT_API_URL: url, PREFECT_LOGGING_TO_API_ENABLED: False}),
+        ):
             try:
                 yield partial(_wait_for, url)
             finally:
@@ -98,8 +112,24 @@ def _serve(listener: socket.socket) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    _prepare_database(Path("db"))
     config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
     uvicorn.Server(config).run([listener])
+
+
+def _prepare_database(path: Path) -> None:
+    """Migrating an empty one takes longer than the rest of the start, so a copy is kept."""
+    from prefect import __version__
+    from prefect.server.database import provide_database_interface
+
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    store, key = FolderStore(cache / "upreel", staging=""), f"prefect-{__version__}.sqlite"
+    try:
+        path.write_bytes(store.read(key))
+    except StorageError:
+        asyncio.run(provide_database_interface().create_db())
+        with suppress(StorageError), closing(sqlite3.connect(path)) as database:
+            store.write(key, database.serialize())
 
 
 if __name__ == "__main__":

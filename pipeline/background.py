@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from vsr import pulse
+import torch
+
+from vsr.runtime import thread_pool
 
 T = TypeVar("T")
 
@@ -14,7 +15,7 @@ T = TypeVar("T")
 @contextmanager
 def running_ahead(items: Iterator[T], depth: int) -> Iterator[Iterator[T]]:
     """`items`, made on a thread that keeps up to `depth` of them ready."""
-    thread = ThreadPoolExecutor(1, initializer=pulse.stopping.set, initargs=(pulse.stopping.get(),))
+    thread = thread_pool(1, torch.get_num_threads())
 
     def ready() -> Iterator[T]:
         coming = deque(thread.submit(next, items, None) for _ in range(depth))

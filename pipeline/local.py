@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,7 @@ from pipeline.stages.segment import upscale_segment
 from pipeline.storage import FolderStore, find_file
 from pipeline.title import Title
 from vsr import pulse
-from vsr.runtime import using_threads
+from vsr.runtime import thread_pool, using_threads
 
 _MOST_LANES = 4
 _LANES_PX = 4_000_000  # the frames of all lanes together; this bounds memory
@@ -113,7 +113,8 @@ def _upscale_segments(plan: Plan, engine: Engine, progress: Progress) -> None:
     fitting = max(1, _LANES_PX // (picture.width * picture.height))
     lanes = min(len(plan.segment_frames), cores, _MOST_LANES, fitting)
     stopping, on_frame = Event(), partial(progress.advanced, 1)
-    pool = ThreadPoolExecutor(lanes, initializer=pulse.stopping.set, initargs=(stopping,))
+    token, pool = pulse.stopping.set(stopping), thread_pool(lanes, cores // lanes)
+    pulse.stopping.reset(token)
     with using_threads(cores // lanes):
         try:
             indices = range(len(plan.segment_frames))

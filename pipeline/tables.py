@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from pydantic import TypeAdapter
 from pipeline.records import FORMAT_VERSION, Scores, TitleRow
 from pipeline.storage import Store
 
-ROWS_PER_GROUP = 10_000
+ROWS_PER_GROUP, _RECORDS_PER_BATCH = 10_000, 1000
 _TYPES = {
     "string": pa.string(),
     "integer": pa.int64(),
@@ -25,16 +24,18 @@ _TYPES = {
 class TableWriter:
     def __init__(self, writer: pq.ParquetWriter, kind: type) -> None:
         self._writer, self._kind, self._held = writer, kind, list[pa.RecordBatch]()
-        self._held_rows = 0
+        self._held_rows, self._records = 0, list[dict[str, Any]]()
         self.describe = writer.add_key_value_metadata
 
     def add_rows(self, rows: Iterable[object]) -> None:
-        records = (
-            own | _carried(own.get("carried", {}))
-            for own in map(_adapter(self._kind).dump_python, rows)
-        )
-        while some := list(islice(records, 1000)):
-            self.add_batch(pa.RecordBatch.from_pylist(some, self._writer.schema))
+        for record in map(_adapter(self._kind).dump_python, rows):
+            self._records.append(record | _carried(record.get("carried", {})))
+            if len(self._records) == _RECORDS_PER_BATCH:
+                self._batch_records()
+
+    def _batch_records(self) -> None:
+        records, self._records = self._records, []
+        self.add_batch(pa.RecordBatch.from_pylist(records, self._writer.schema))
 
     def add_batch(self, batch: pa.RecordBatch) -> None:
         """Columns that it lacks are left empty."""
@@ -49,6 +50,8 @@ class TableWriter:
             self.flush()
 
     def flush(self) -> None:
+        if self._records:
+            self._batch_records()
         if self._held_rows:
             self._writer.write_table(pa.Table.from_batches(self._held))
         self._held, self._held_rows = [], 0

@@ -3,10 +3,13 @@
 import ctypes
 import platform
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
 import torch
+
+from vsr import pulse
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -49,3 +52,15 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def thread_pool(size: int, threads: int) -> ThreadPoolExecutor:
+    """Each of its threads computes on so many `threads`, and is stopped with the caller."""
+    stopping = pulse.stopping.get()
+
+    def start() -> None:
+        pulse.stopping.set(stopping)
+        torch.get_num_threads()  # or its first operation would take the count that was set last
+        torch.set_num_threads(threads)
+
+    return ThreadPoolExecutor(size, initializer=start)

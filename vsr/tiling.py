@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -12,8 +13,10 @@ from torch.nn import functional as F
 from vsr import pulse
 from vsr.degradation.model import Degradation
 from vsr.models.base import Model, State
+from vsr.runtime import thread_pool, using_threads
 
 _SMALLEST_TILE_PX = 128 * 128
+_MOST_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -55,24 +58,33 @@ class TiledModel:
         warm_up = 0 if self._states else min(wanted.start, needs.lead_in)
         first = max(0, wanted.start - warm_up - needs.past)
         computed = range(wanted.start - warm_up - first, wanted.stop - first)
-        outputs: deque[Tensor] = deque()
-        tiles = self._tiles(height, width)
-        for number, (rows, columns) in enumerate(tiles):
+        tiles, threads = self._tiles(height, width), torch.get_num_threads()
+        states = [self._states.setdefault(number, {}) for number in range(len(tiles))]
+
+        def upscaled(rows: _Span, columns: _Span, state: State) -> Iterator[Tensor]:
             tile = frames[first:, :, rows.given, columns.given]
             below, beside = (-size % needs.size_multiple for size in tile.shape[2:])
             tile = F.pad(tile, (0, beside, 0, below), mode="replicate")[None]
-            state = self._states.setdefault(number, {})
-            (ys, tile_ys), (xs, tile_xs) = rows.places(scale), columns.places(scale)
-            pictures = self._model(tile, computed, self._degradation, state)
-            for index, picture in enumerate(islice(pictures, warm_up, None)):
+            for picture in islice(
+                self._model(tile, computed, self._degradation, state), warm_up, None
+            ):
                 pulse.beat()
-                kept = picture[0, :, tile_ys, tile_xs]
-                if len(tiles) == 1:
-                    outputs.append(kept)
-                    continue
-                if not number:
-                    outputs.append(kept.new_empty(planes, height * scale, width * scale))
-                outputs[index][:, ys, xs] = kept
+                yield picture[0, :, rows.places(scale)[1], columns.places(scale)[1]]
+
+        if len(tiles) == 1:
+            return deque(upscaled(*tiles[0], states[0]))
+        outputs = deque(frames.new_empty(planes, height * scale, width * scale) for _ in wanted)
+
+        @torch.inference_mode()
+        def fill(tile: tuple[_Span, _Span], state: State) -> None:
+            rows, columns = (span.places(scale)[0] for span in tile)
+            for output, kept in zip(outputs, upscaled(*tile, state), strict=True):
+                output[:, rows, columns] = kept
+
+        # A small network keeps one core busier than it does several. A GPU has no memory to spare.
+        lanes = min(len(tiles), threads, _MOST_LANES) if frames.is_cpu else 1
+        with using_threads(threads), thread_pool(lanes, threads // lanes) as pool:
+            list(pool.map(fill, tiles, states))
         return outputs
 
     def _tiles(self, height: int, width: int) -> list[tuple[_Span, _Span]]:

@@ -16,7 +16,7 @@ from pipeline.order import Order
 from pipeline.storage import open_store
 from pipeline.title import as_text
 
-_SERVICES_S = 15
+_SERVICES_S = 10
 
 
 def forecast(order: Order, report: Callable[[str], None]) -> Forecast:
@@ -26,7 +26,8 @@ def forecast(order: Order, report: Callable[[str], None]) -> Forecast:
         found.append(verdict)
         report(f"looked at {len(found):,} of {len(catalog.items):,} titles")
     work = [(own.job, own.probe) for own in found if own.probe]
-    costs = estimate_costs(work, compute.device, lambda: report("running trials")) if work else []
+    report("running trials")
+    costs = estimate_costs(work, compute.device) if work else []
     device = claim_device(compute.device).type
     workers = compute.workers or _workers_here(device)
     # Workers that share a core, or a GPU, add no speed.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import cache
 from io import BufferedIOBase
 
 import av
@@ -83,9 +84,6 @@ def choose_encoding(
 
 def _form_for(codec: CodecName, source: PictureFormat, framing: Framing) -> PictureFormat | None:
     """The plainest form that the codec takes and that loses nothing of `source`."""
-    taken = {form.name for form in av.Codec(_LIBRARIES[codec], "w").video_formats or ()}
-    if codec == "nvenc":
-        taken &= {"yuv420p", "yuv444p"}  # it lists deeper ones, and cuts them down
     # Many players refuse grey H.264 and HEVC.
     least_chroma = max(CHROMAS.index(source.chroma), codec != "ffv1" or source.alpha)
     # Odd sizes and odd crops, which ×3 can give, leave no room for subsampled chroma.
@@ -102,7 +100,14 @@ def _form_for(codec: CodecName, source: PictureFormat, framing: Framing) -> Pict
         for bits in (8, 10, 12, 16)
         if bits >= source.bits
     )
-    return next((form for form in richer if form.pix_fmt in taken), None)
+    return next((form for form in richer if form.pix_fmt in _formats_of(codec)), None)
+
+
+@cache
+def _formats_of(codec: CodecName) -> set[str]:
+    listed = {form.name for form in av.Codec(_LIBRARIES[codec], "w").video_formats or ()}
+    # NVENC lists deeper ones, and cuts them down.
+    return listed & {"yuv420p", "yuv444p"} if codec == "nvenc" else listed
 
 
 def describe_picture(context: av.VideoCodecContext, form: PictureFormat) -> None:

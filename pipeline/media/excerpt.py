@@ -72,10 +72,10 @@ def _write(
                 _sound_carrier(reel, output) if with_sound else lambda start_s, end_s: None
             )
             while True:
-                started = time.process_time()
+                started = time.thread_time()
                 if (timed := next(frames, None)) is None:
                     break
-                decode_s += (time.process_time() - started) * bool(times)
+                decode_s += (time.thread_time() - started) * bool(times)
                 times.append(timed[0])
                 frame = describe_frame(
                     to_frame(cropped(reel.picture(timed[1]), box, source), form), form

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -29,7 +29,7 @@ from pipeline.settings import Device, Preset, Settings
 from pipeline.storage import FolderStore, find_file
 from pipeline.title import as_text
 from pipeline.trial import Trial, try_out
-from vsr.runtime import using_threads
+from vsr.runtime import thread_pool, using_threads
 
 _FRAMES, _FRAME_WIDTH_PX = 7, 360
 _WINDOW_PX, _DETAIL_PX = (1152, 1920), (224, 272)  # of the output
@@ -52,7 +52,7 @@ def write_preview(source: str, output: Path, settings: Settings, device: Device)
     if output.is_dir() or (output.exists() and not folder.read(output.name).startswith(MARK)):
         raise OutputExists(f"{output} exists and upreel did not write it; name another page")
     load_engine(device)
-    trials = ThreadPoolExecutor(min(torch.get_num_threads(), 8))
+    trials = thread_pool(min(torch.get_num_threads(), 8), threads=1)
     with using_threads(1), TemporaryDirectory(prefix="upreel-") as scratch:
         try:
             with naming(source), store.reading(entry) as reader:
