@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import product
 
 import psutil
 import pyarrow.dataset as ds
@@ -108,9 +109,9 @@ def test_the_demo_goes_through_the_mock_and_beats_lanczos(tmp_path):
 def test_every_kind_of_model_goes_through_a_run_by_its_row(tmp_path):
     write_video(tmp_path / "odd.mkv", pan(2, 19, 27), codec="ffv1")
     lines = ["source,output,model,scale,kernel,narrow,steps"]
-    for number, (name, entry) in enumerate(ROSTER.items()):
+    for (name, entry), scale in product(ROSTER.items(), (2, 4)):
         training = "16,1" if entry.kind == "network" else ","
-        lines.append(f"odd.mkv,{name},{name},{2 + 2 * (number % 2)},learned,{training}")
+        lines.append(f"odd.mkv,{name}-x{scale},{name},{scale},learned,{training}")
     (tmp_path / "models.csv").write_text("\n".join(lines))
     with upreel_command("run", tmp_path / "models.csv", tmp_path / "out") as run:
         assert run.finish() == 0, run.err
@@ -118,7 +119,7 @@ def test_every_kind_of_model_goes_through_a_run_by_its_row(tmp_path):
         row["output"].split("/")[1].split(".")[0]: row["output_width"]
         for row in table(tmp_path / "out", "titles")
     }
-    assert widths == {name: 27 * (2 + 2 * (number % 2)) for number, name in enumerate(ROSTER)}
+    assert widths == {f"{name}-x{scale}": 27 * scale for name in ROSTER for scale in (2, 4)}
     assert {row["model"] for row in table(tmp_path / "out", "segments")} == set(ROSTER)
 
 
