@@ -3,9 +3,13 @@
 import base64
 import hashlib
 import json
+from contextlib import suppress
 from importlib.resources import files
 
-MARK = b'<!doctype html><meta name="generator" content="upreel">'
+from pipeline.errors import ObjectChanged
+from pipeline.storage import Store
+
+_MARK = b'<!doctype html><meta name="generator" content="upreel">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: file: 'self'"
 
 
@@ -17,7 +21,7 @@ def page(name: str, data: object) -> bytes:
     policy = f"{_POLICY}; script-src 'sha256-{known}'"
     content = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     return (
-        MARK
+        _MARK
         + f"""<html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -28,6 +32,13 @@ def page(name: str, data: object) -> bytes:
 <script>{script}</script>
 """.encode()
     )
+
+
+def is_ours(store: Store, key: str) -> bool:
+    """Whether a page may take that place."""
+    with suppress(ObjectChanged), store.open(key) as reader:
+        return reader.read(len(_MARK)) == _MARK
+    return True
 
 
 def data_url(jpeg: bytes) -> str:

@@ -10,7 +10,7 @@ from pipeline.datasets import read_rows, refresh_summaries
 from pipeline.errors import InColdStorage, ObjectChanged
 from pipeline.job import METRICS, REPORT, stills_key
 from pipeline.records import STAGES
-from pipeline.report.html import MARK, data_url, page
+from pipeline.report.html import data_url, is_ours, page
 from pipeline.storage import Store
 from pipeline.tables import carried_columns
 
@@ -26,10 +26,9 @@ _DETAILS = (
 def refresh_report(dest: Store, rounds: int = 5) -> str | None:
     """Bring the metrics and the page up to date. None if a file of the user's is in its place."""
     has_changed = refresh_summaries(dest, rounds)
+    if not is_ours(dest, REPORT):
+        return None
     if present := dest.stat(REPORT):
-        with suppress(ObjectChanged), dest.reading(present) as reader:
-            if reader.read(len(MARK)) != MARK:
-                return None
         has_changed |= any(
             own.modified_s > present.modified_s for own in dest.list(f"{METRICS}titles/")
         )

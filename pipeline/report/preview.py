@@ -22,7 +22,7 @@ from pipeline.media.probe import probe
 from pipeline.media.reel import open_reel
 from pipeline.media.stills import busiest, cropped, detail, resized, shown, to_jpeg
 from pipeline.report.findings import findings
-from pipeline.report.html import MARK, data_url, page
+from pipeline.report.html import data_url, is_ours, page
 from pipeline.report.moments import Glimpse, telling_moments
 from pipeline.report.review import kernel_middle
 from pipeline.settings import Device, Preset, Settings
@@ -49,7 +49,7 @@ class _Moment:
 def write_preview(source: str, output: Path, settings: Settings, device: Device) -> None:
     store, entry = find_file(source)
     folder = FolderStore(output.absolute().parent, staging="")
-    if output.is_dir() or (output.exists() and not folder.read(output.name).startswith(MARK)):
+    if output.is_dir() or not is_ours(folder, output.name):
         raise OutputExists(f"{output} exists and upreel did not write it; name another page")
     load_engine(device)
     trials = thread_pool(min(torch.get_num_threads(), 8), threads=1)

@@ -45,6 +45,7 @@ def test_the_smallest_clips_go_through_the_engine(upreel, tmp_path, size):
         ("upscale in.mp4 out.mp4 --metric nima", "cannot score without weights"),
         ("upscale in.mp4 out.mp4 --start soon", "--start: 'soon' is no time"),
         ("upscale in.mp4 out.mp4 --receipt in.mp4", "is no receipt"),
+        ("upscale in.mp4 out.mp4 --receipt out.mp4", "would replace the output"),
         ("status nowhere", "no run has written here"),
         ("run absent out", "absent: no such file"),
         ("run in.mp4 out --workers 0", "--workers"),

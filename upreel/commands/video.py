@@ -46,7 +46,7 @@ def upscale(
     """Upscale one video, in this process, with no services."""
     started = time.monotonic()
     if receipt:
-        _check_replaceable(receipt)
+        _check_receipt(receipt, Path(output))
     with ProgressBar() as bar:
         made = api.upscale(
             source,
@@ -82,7 +82,9 @@ def preview(
     out.print(f"Wrote {printable(str(page))}")
 
 
-def _check_replaceable(receipt: Path) -> None:
+def _check_receipt(receipt: Path, output: Path) -> None:
+    if receipt.resolve() == output.resolve():
+        raise UsageError("--receipt: it would replace the output")
     try:
         Receipt.model_validate_json(
             receipt.read_bytes() if receipt.stat().st_size < 1 << 28 else b""
