@@ -54,7 +54,7 @@ def _refreshing(dest: Store) -> Iterator[None]:
         while not ended.wait(max(_REFRESH_S, 20 * took_s)):
             started = monotonic()
             with suppress(StorageError):
-                refresh_report(dest, rounds=1)
+                refresh_report(dest, rounds=2)  # the second gives all files a catalog's columns
             took_s = monotonic() - started
 
     thread = Thread(target=refresh, daemon=True)

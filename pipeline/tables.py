@@ -82,7 +82,12 @@ def write_rows(store: Store, key: str, kind: type, rows: Iterable[object]) -> No
 
 def carried_columns(names: Iterable[str]) -> set[str]:
     """Those among a `titles` file's columns that came from a catalog."""
-    return set(names) - set(_schema(TitleRow).names)
+    return set(names) - _own_columns()
+
+
+@cache
+def _own_columns() -> frozenset[str]:
+    return frozenset(_schema(TitleRow).names)
 
 
 def carried_name(heading: str) -> str:

@@ -49,7 +49,6 @@ def _data(dest: Store) -> dict[str, Any]:
     with ThreadPoolExecutor(_READERS) as readers:
         stills = readers.map(lambda own: _still(dest, stills_key(own["id"])), pictured)
         embedded = {own["id"]: still for own, still in zip(pictured, stills, strict=True)}
-    carried = sorted(carried_columns(rows[0] if rows else ()))
     return {
         "dest": dest.url(),
         "made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
@@ -63,16 +62,16 @@ def _data(dest: Store) -> dict[str, Any]:
         ],
         "stills": embedded,
         "stills_folder": stills_key("").removesuffix(".jpg"),
-        "titles": [_entry(row, reviews.get(row["title"], {}), carried) for row in rows],
+        "titles": [_entry(row, reviews.get(row["title"], {})) for row in rows],
     }
 
 
-def _entry(row: dict[str, Any], review: dict[str, Any], carried: list[str]) -> list[Any]:
+def _entry(row: dict[str, Any], review: dict[str, Any]) -> list[Any]:
     """Its details stay text until a reader opens it, which keeps a long page quick."""
     details = {name: row[name] for name in _DETAILS if row[name]} | (
         review if row["status"] == "done" else {}
     )
-    cells = {name: row[name] for name in carried if row[name]}
+    cells = {name: row[name] for name in sorted(carried_columns(row)) if row[name]}
     reason = row["error"] or row["concern_reason"]
     return [
         row["title"],

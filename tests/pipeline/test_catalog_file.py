@@ -7,8 +7,11 @@ import pytest
 import upreel
 from pipeline.catalog import read_catalog
 from pipeline.errors import UsageError
+from pipeline.records import TitleRow
+from pipeline.report.page import refresh_report
 from pipeline.settings import Settings
 from pipeline.storage import FolderStore
+from pipeline.tables import write_rows, writing_table
 from tests.footage import pan, write_video
 from tests.stages import PLAIN, finish, keys, pending, rows
 
@@ -154,3 +157,12 @@ def test_a_catalog_on_s3_names_sources_beside_it(folder, bucket, monkeypatch, tm
     first, second = upreel.plan(bucket.url("lists/c.csv"), tmp_path / "out", PLAIN).titles
     assert (first.title, first.source, first.action) == ("a.mp4", bucket.url("a.mp4"), "upscale")
     assert (second.title, second.action) == (f"{folder}/reels/é b.mov"[1:], "upscale")
+
+
+def test_the_report_takes_shards_that_do_not_yet_have_the_same_columns(tmp_path):
+    store, row = FolderStore(tmp_path / "out"), TitleRow("a", "failed", carried={"Shelf": "B 12"})
+    write_rows(store, "metrics/titles/x.parquet", TitleRow, [TitleRow("b", "failed")])
+    with writing_table(store, "metrics/titles/y.parquet", TitleRow, ["Shelf"]) as table:
+        table.add_rows([row])
+    refresh_report(store)
+    assert b'{"Shelf":"B 12"}' in store.read("report.html")
